@@ -1,0 +1,1 @@
+"""The code behind *Kinks and Wakes*. Start with ``from helpers import stream``."""

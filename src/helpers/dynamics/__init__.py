@@ -1,0 +1,1 @@
+"""Force terms and integrators, in kpc, km/s and Msun. Time is in kpc/(km/s)."""

@@ -1,0 +1,41 @@
+"""Spherical force terms. Each keeps the precision of its arguments.
+
+A *pull* is the factor that turns the offset from a body's centre into the acceleration: a = -pull * offset.
+"""
+
+import math
+
+from helpers.dynamics.compiler import inline
+from helpers.dynamics.units import G, single
+
+
+@inline
+def inverse_root(value: float) -> float:
+    return single(1) / math.sqrt(value)
+
+
+@inline
+def plummer_pull(softened2: float, gm: float) -> float:
+    """``softened2`` is r^2 + radius^2."""
+    inverse = inverse_root(softened2)
+    return (gm * inverse) * (inverse * inverse)
+
+
+@inline
+def hernquist_pull(r2: float, gm: float, radius: float) -> float:
+    r = math.sqrt(r2)
+    return gm / (r * ((r + radius) * (r + radius)))
+
+
+@inline
+def nfw_pull(r2: float, density: float, radius: float) -> float:
+    y = math.sqrt(r2) / radius
+    return 4 * math.pi * G * density * (math.log(1 + y) - y / (1 + y)) / (y * y * y)
+
+
+@inline
+def chandrasekhar_drag(speed: float, mass: float, density: float, dispersion: float, coulomb: float) -> float:
+    """Dynamical friction as a rate, a = -drag * velocity (Binney & Tremaine 2008, Eq. 8.7)."""
+    x = speed / (math.sqrt(2) * dispersion)
+    slower = math.erf(x) - 2 * x / math.sqrt(math.pi) * math.exp(-x * x)
+    return 4 * math.pi * G * G * mass * density * coulomb * slower / speed**3

@@ -1,0 +1,255 @@
+"""Many test particles in a galaxy with a Hernquist satellite and two small Plummer bodies.
+
+Each step is a kick by the galaxy and the satellite, then a drift. The drift is cut into substeps,
+with the bodies' kicks between them, only while a body is near: the rest of the time one will do.
+Stars go through in float32 blocks that stay in the cache, a coordinate to a row, so that the
+compiler turns each loop over a block into whatever vector instructions the processor has.
+"""
+
+import math
+from typing import NamedTuple
+
+import numba
+import numpy as np
+from numba.np.unsafe.ndarray import to_fixed_tuple
+
+from helpers.dynamics.compiler import hot_kernel, inline, kernel, parallel_kernel
+from helpers.dynamics.fitted import FIT_LENGTH, Fit, fitted_acceleration, fitted_variables
+from helpers.dynamics.forces import hernquist_pull, inverse_root, plummer_pull
+from helpers.dynamics.units import Array, Vector, single
+
+State = tuple[float, float, float, float, float, float]
+Row = tuple[float, ...]
+
+#: The columns of a body's table, after its position. REACH bounds how far a star moves past it in a step.
+GM, RADIUS, REACH = 3, 4, 5
+
+_BLOCK = 64
+_X, _Y, _Z, _U, _V, _W, _S, _MU, _SIGN = (row * _BLOCK for row in range(9))
+_WAITING_ROOM = 200.0  # kpc along each axis; unborn stars idle here, far from the bodies
+_MOST_SUBSTEPS, _MOST_SKIPPED = 400, 3
+_HUGE_BITS = np.int32(0x7F000000)
+
+
+class Field(NamedTuple):
+    """What acts at each of the n + 1 nodes of a time grid."""
+
+    step: float
+    galaxy: Fit
+    satellite: Array  # (n + 1, 8): position, GM, radius, and the frame's acceleration; a node with no GM is skipped
+    resolution: float  # the most that a star may move in a substep, as a share of its distance from a body
+
+
+# One particle.
+
+
+@inline
+def _satellite_at(table: Array, n: int) -> Row:
+    return table[n, 0], table[n, 1], table[n, 2], table[n, 3], table[n, 4], table[n, 5], table[n, 6], table[n, 7]
+
+
+@inline
+def _satellite_acceleration(state: State, satellite: Row) -> Vector:
+    dx, dy, dz = satellite[0] - state[0], satellite[1] - state[1], satellite[2] - state[2]
+    pull = hernquist_pull(dx * dx + dy * dy + dz * dz, satellite[GM], satellite[RADIUS])
+    return pull * dx + satellite[5], pull * dy + satellite[6], pull * dz + satellite[7]
+
+
+@inline
+def _kick(state: State, acceleration: Vector, time: float) -> State:
+    x, y, z, u, v, w = state
+    return x, y, z, u + time * acceleration[0], v + time * acceleration[1], w + time * acceleration[2]
+
+
+@inline
+def _coast(state: State, time: float) -> State:
+    x, y, z, u, v, w = state
+    return x + time * u, y + time * v, z + time * w, u, v, w
+
+
+@inline
+def _body_at(body: Array, n: int, to: int, part: float) -> Row:
+    """Position, GM and radius^2, ``part`` of the way from node n to the next. It drifts straight, as stars do."""
+    return (
+        body[n, 0] + part * (body[to, 0] - body[n, 0]),
+        body[n, 1] + part * (body[to, 1] - body[n, 1]),
+        body[n, 2] + part * (body[to, 2] - body[n, 2]),
+        body[n, GM] + part * (body[to, GM] - body[n, GM]),
+        body[n, RADIUS] * body[n, RADIUS],
+    )
+
+
+@inline
+def _kick_by_body(state: State, body: Row, time: float) -> tuple[State, float]:
+    """The kicked state, and the softened distance to the body, squared."""
+    dx, dy, dz = body[0] - state[0], body[1] - state[1], body[2] - state[2]
+    softened2 = dx * dx + (dy * dy + (dz * dz + body[RADIUS]))
+    return _kick(state, (dx, dy, dz), plummer_pull(softened2, time * body[GM])), softened2
+
+
+@inline
+def _clearance(state: State, start: Row, end: Row, step: float) -> float:
+    """(The closest approach to a body in the coming drift / the distance moved past it)^2."""
+    dx, dy, dz = start[0] - state[0], start[1] - state[1], start[2] - state[2]
+    mx, my, mz = (
+        step * state[3] - (end[0] - start[0]),
+        step * state[4] - (end[1] - start[1]),
+        step * state[5] - (end[2] - start[2]),
+    )
+    moved2 = mx * mx + (my * my + (mz * mz + single(1e-12)))
+    part = min(max((dx * mx + dy * my + dz * mz) / moved2, single(0)), single(1))
+    dx, dy, dz = dx - part * mx, dy - part * my, dz - part * mz
+    closest2 = dx * dx + (dy * dy + (dz * dz + start[RADIUS]))
+    return closest2 / (moved2 + single(2) * step * step * start[GM] * inverse_root(closest2))
+
+
+@inline
+def _substeps(clearance: float, resolution: float) -> int:
+    needed = inverse_root(clearance) / resolution
+    return 1 + int(needed) if needed < _MOST_SUBSTEPS else _MOST_SUBSTEPS
+
+
+@kernel
+def rewind(end: Array, field: Field, body: Array) -> Array:
+    """Follow one particle back from the last node, past one body, by the stars' own scheme but in float64.
+
+    Returns (n + 1, 9): at each node its position, its velocity, and the smooth field's acceleration.
+    """
+    track = np.empty((len(body), 9))
+    state = end[0], end[1], end[2], end[3], end[4], end[5]
+    step, last = -field.step, len(body) - 1
+    for n in range(last, -1, -1):
+        x, y, z = state[0], state[1], state[2]
+        ax, ay, az = fitted_acceleration(x, y, z, fitted_variables(x, y, z, field.galaxy), field.galaxy)
+        bx, by, bz = _satellite_acceleration(state, _satellite_at(field.satellite, n))
+        acceleration = ax + bx, ay + by, az + bz
+        state = _kick(state, acceleration, step / 2 if n < last else 0.0)
+        track[n] = state + acceleration
+        if n > 0:
+            state = _kick(state, acceleration, step / 2)
+            clearance = _clearance(state, _body_at(body, n, n - 1, 0.0), _body_at(body, n, n - 1, 1.0), step)
+            count = _substeps(clearance, field.resolution)
+            time = step / count
+            for k in range(count):
+                state, _ = _kick_by_body(_coast(state, time / 2), _body_at(body, n, n - 1, (k + 0.5) / count), time)
+                state = _coast(state, time / 2)
+    return track
+
+
+# A block of stars.
+
+
+@inline
+def _get(block: Array, i: int) -> State:
+    return block[_X + i], block[_Y + i], block[_Z + i], block[_U + i], block[_V + i], block[_W + i]
+
+
+@inline
+def _least_bits(bits: int, value: float) -> int:
+    # Positive floats sort as their bits do, and only an integer minimum is vectorised.
+    return min(np.int32(bits), single(value).view(np.int32))
+
+
+@inline
+def _kick_block(block: Array, galaxy: Fit, satellite: Row, time: float) -> None:
+    # Short loops keep more stars in flight than one long one.
+    if satellite[GM] > 0:
+        for i in range(_BLOCK):
+            state = _get(block, i)
+            block[_U + i], block[_V + i], block[_W + i] = _kick(state, _satellite_acceleration(state, satellite), time)[3:]
+    for i in range(_BLOCK):
+        block[_S + i], block[_MU + i], block[_SIGN + i] = fitted_variables(block[_X + i], block[_Y + i], block[_Z + i], galaxy)
+    for i in range(_BLOCK):
+        state, variables = _get(block, i), (block[_S + i], block[_MU + i], block[_SIGN + i])
+        acceleration = fitted_acceleration(state[0], state[1], state[2], variables, galaxy)
+        block[_U + i], block[_V + i], block[_W + i] = _kick(state, acceleration, time)[3:]
+
+
+@inline
+def _substep_block(block: Array, first: Row, second: Row, time: float) -> tuple[float, float]:
+    """Returns the least softened distance to each body, squared."""
+    near_first = near_second = _HUGE_BITS
+    for i in range(_BLOCK):
+        state, to_first = _kick_by_body(_coast(_get(block, i), single(0.5) * time), first, time)
+        state, to_second = _kick_by_body(state, second, time)
+        state = _coast(state, single(0.5) * time)
+        block[_X + i], block[_Y + i], block[_Z + i], block[_U + i], block[_V + i], block[_W + i] = state
+        near_first, near_second = _least_bits(near_first, to_first), _least_bits(near_second, to_second)
+    return np.int32(near_first).view(single), np.int32(near_second).view(single)
+
+
+@inline
+def _look_ahead(block: Array, body: Array, n: int, step: float, resolution: float, seen2: float) -> tuple[int, int]:
+    """The substeps that drift n needs for one body, and the node at which to look again."""
+    safe = body[n, REACH] * (single(1.5) + single(1) / resolution)
+    if seen2 > safe * safe:
+        return 1, n + 1
+    start, end = _body_at(body, n, n + 1, single(0)), _body_at(body, n, n + 1, single(1))
+    least = _HUGE_BITS
+    for i in range(_BLOCK):
+        least = _least_bits(least, _clearance(_get(block, i), start, end, step))
+    clearance = np.int32(least).view(single)
+    # With room to spare, the next few drifts are safe too, even if the stars speed up by half.
+    spare = (math.sqrt(clearance) - 1 / resolution) / 1.5
+    return _substeps(clearance, resolution), n + 1 + (int(min(spare, _MOST_SKIPPED)) if spare > 0 else 0)
+
+
+@hot_kernel
+def _advance_block(block: Array, stars: Array, born: Array, start: int, field: Field, first: Array, second: Array) -> None:
+    size, last = min(_BLOCK, len(born) - start), len(first) - 1
+    step, resolution = single(field.step), single(field.resolution)
+    for i in range(_S):
+        block[i] = _WAITING_ROOM if i < _U else 0
+    alive = due_first = due_second = 0
+    near_first = near_second = single(0)
+    for n in range(born[start], last + 1):
+        while alive < size and born[start + alive] == n:
+            for row in range(6):
+                block[row * _BLOCK + alive] = stars[row, start + alive]
+            alive += 1
+            due_first, due_second, near_first, near_second = n, n, single(0), single(0)
+        _kick_block(block, field.galaxy, _satellite_at(field.satellite, n), step if n < last else single(0.5) * step)
+        if n < last:
+            for_first = for_second = 1
+            if n >= due_first:
+                for_first, due_first = _look_ahead(block, first, n, step, resolution, near_first)
+            if n >= due_second:
+                for_second, due_second = _look_ahead(block, second, n, step, resolution, near_second)
+            count = max(for_first, for_second)
+            share = single(1) / single(count)
+            for k in range(count):
+                part = (single(k) + single(0.5)) * share
+                bodies = _body_at(first, n, n + 1, part), _body_at(second, n, n + 1, part)
+                near_first, near_second = _substep_block(block, bodies[0], bodies[1], step * share)
+    for row in range(6):
+        for i in range(size):
+            stars[row, start + i] = block[row * _BLOCK + i]
+
+
+@parallel_kernel
+def _advance_on_threads(
+    stars: Array, born: Array, step: float, galaxy: Array, satellite: Array, resolution: float, first: Array, second: Array, threads: int
+) -> None:
+    # Old blocks cost the most, so deal them out in turn.
+    for thread in numba.prange(threads):
+        field = Field(step, to_fixed_tuple(galaxy, FIT_LENGTH), satellite, resolution)
+        block = np.empty(9 * _BLOCK, np.float32)
+        for start in range(thread * _BLOCK, len(born), threads * _BLOCK):
+            _advance_block(block, stars, born, start, field, first, second)
+
+
+def advance(stars: Array, born: Array, field: Field, first: Array, second: Array) -> None:
+    """Carry ``stars`` (6, n), in place, from the nodes ``born`` (ascending) to the last node.
+
+    ``first`` and ``second`` are the bodies' float32 tables, a row per node. The stars come with a
+    leapfrog's velocities, those of the drift before their node, and leave with the last node's own.
+    """
+    galaxy, threads = np.array(field.galaxy, np.float32), numba.get_num_threads()
+    _advance_on_threads(stars, born, field.step, galaxy, field.satellite, field.resolution, first, second, threads)
+
+
+def no_body(n_nodes: int) -> Array:
+    """The table of a body with no mass."""
+    table = np.zeros((n_nodes, 6), np.float32)
+    table[:, RADIUS] = 1
+    return table
