@@ -11,7 +11,13 @@ from helpers.dynamics.units import Array, Vector
 
 @template
 def leapfrog(
-    acceleration: Callable[..., Vector], model: Any, start: Array, time: float, step: float, n_steps: int, every: int
+    acceleration: Callable[..., Vector],
+    model: Any,
+    start: Array,
+    time: float,
+    step: float,
+    n_steps: int,
+    every: int,
 ) -> Array:
     """Kick, drift, kick from ``start`` at ``time``; a negative ``step`` runs backwards.
 
@@ -29,7 +35,9 @@ def leapfrog(
             vx, vy, vz = vx + half * ax, vy + half * ay, vz + half * az
             x, y, z = x + step * vx, y + step * vy, z + step * vz
             time += step
-            ax, ay, az = acceleration(time, (x, y, z), (vx + half * ax, vy + half * ay, vz + half * az), model)
+            ax, ay, az = acceleration(
+                time, (x, y, z), (vx + half * ax, vy + half * ay, vz + half * az), model
+            )
             vx, vy, vz = vx + half * ax, vy + half * ay, vz + half * az
         track[row] = x, y, z, vx, vy, vz
     return track

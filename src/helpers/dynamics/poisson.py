@@ -65,7 +65,9 @@ def _multipole_gradient(density: Callable[[Array, Array], Array], radius: Array,
     r, ell = np.exp(_LOG_RADII)[:, None], _MULTIPOLES
     nodes, weights = np.polynomial.legendre.leggauss(120)
     mu, weights = (nodes + 1) / 2, weights / 2
-    source = r**2 * (density(r * np.sqrt(1 - mu**2), r * mu) * weights) @ legendre_p_all(ell[-1], mu)[0, ell].T
+    source = (
+        r**2 * (density(r * np.sqrt(1 - mu**2), r * mu) * weights) @ legendre_p_all(ell[-1], mu)[0, ell].T
+    )
 
     def shell_sum(shells: Array, power: Array) -> Array:
         # Simpson's rule would ring at high l, so integrate (r'/r)^power exactly against a linear source.
@@ -88,7 +90,8 @@ def _multipole_gradient(density: Callable[[Array, Array], Array], radius: Array,
     distance = np.hypot(radius, z)
     cos, sin = z / distance, radius / distance
     by_log_r, by_mu = (
-        RectBivariateSpline(_LOG_RADII, grid, values).ev(np.log(distance), cos) for values in (by_log_r, by_mu)
+        RectBivariateSpline(_LOG_RADII, grid, values).ev(np.log(distance), cos)
+        for values in (by_log_r, by_mu)
     )
     return np.array([sin * (by_log_r - cos * by_mu), cos * by_log_r + sin**2 * by_mu]) / distance
 
@@ -98,7 +101,9 @@ def force_table(discs: Sequence[Disc], spheroids: Callable[[Array, Array], Array
     mapped = np.clip(np.linspace(0, 1, _CELLS + 1), 1e-3, 0.997)
     radius, z = np.meshgrid(*(scale * mapped / (1 - mapped) for scale in (_R_SCALE, _Z_SCALE)), indexing="ij")
     gradient = _multipole_gradient(
-        lambda radius, z: spheroids(radius, z) + sum(disc.leftover_density(radius, z) for disc in discs), radius, z
+        lambda radius, z: spheroids(radius, z) + sum(disc.leftover_density(radius, z) for disc in discs),
+        radius,
+        z,
     )
     gradient += sum(disc.closed_form_gradient(radius, z) for disc in discs)
     # Dividing out a point mass's fall-off leaves little for the interpolation to get wrong.
@@ -115,6 +120,16 @@ def tabulated_acceleration(x: float, y: float, z: float, table: Array) -> Vector
     softened = x * x + y * y + z * z + 1
     falloff = 1 / (softened * math.sqrt(softened))
     w00, w01, w10, w11 = (1 - u) * (1 - v), (1 - u) * v, u * (1 - v), u * v
-    inward = w00 * table[i, j, 0] + w01 * table[i, j + 1, 0] + w10 * table[i + 1, j, 0] + w11 * table[i + 1, j + 1, 0]
-    down = w00 * table[i, j, 1] + w01 * table[i, j + 1, 1] + w10 * table[i + 1, j, 1] + w11 * table[i + 1, j + 1, 1]
+    inward = (
+        w00 * table[i, j, 0]
+        + w01 * table[i, j + 1, 0]
+        + w10 * table[i + 1, j, 0]
+        + w11 * table[i + 1, j + 1, 0]
+    )
+    down = (
+        w00 * table[i, j, 1]
+        + w01 * table[i, j + 1, 1]
+        + w10 * table[i + 1, j, 1]
+        + w11 * table[i + 1, j + 1, 1]
+    )
     return -inward * falloff * x, -inward * falloff * y, -down * falloff * z

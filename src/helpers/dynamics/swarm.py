@@ -36,7 +36,9 @@ class Field(NamedTuple):
 
     step: float
     galaxy: Fit
-    satellite: Array  # (n + 1, 8): position, GM, radius, and the frame's acceleration; a node with no GM is skipped
+    satellite: (
+        Array  # (n + 1, 8): position, GM, radius, and the frame's acceleration; a node with no GM is skipped
+    )
     resolution: float  # the most that a star may move in a substep, as a share of its distance from a body
 
 
@@ -45,7 +47,16 @@ class Field(NamedTuple):
 
 @inline
 def _satellite_at(table: Array, n: int) -> Row:
-    return table[n, 0], table[n, 1], table[n, 2], table[n, 3], table[n, 4], table[n, 5], table[n, 6], table[n, 7]
+    return (
+        table[n, 0],
+        table[n, 1],
+        table[n, 2],
+        table[n, 3],
+        table[n, 4],
+        table[n, 5],
+        table[n, 6],
+        table[n, 7],
+    )
 
 
 @inline
@@ -131,7 +142,9 @@ def rewind(end: Array, field: Field, body: Array) -> Array:
             count = _substeps(clearance, field.resolution)
             time = step / count
             for k in range(count):
-                state, _ = _kick_by_body(_coast(state, time / 2), _body_at(body, n, n - 1, (k + 0.5) / count), time)
+                state, _ = _kick_by_body(
+                    _coast(state, time / 2), _body_at(body, n, n - 1, (k + 0.5) / count), time
+                )
                 state = _coast(state, time / 2)
     return track
 
@@ -156,9 +169,13 @@ def _kick_block(block: Array, galaxy: Fit, satellite: Row, time: float) -> None:
     if satellite[GM] > 0:
         for i in range(_BLOCK):
             state = _get(block, i)
-            block[_U + i], block[_V + i], block[_W + i] = _kick(state, _satellite_acceleration(state, satellite), time)[3:]
+            block[_U + i], block[_V + i], block[_W + i] = _kick(
+                state, _satellite_acceleration(state, satellite), time
+            )[3:]
     for i in range(_BLOCK):
-        block[_S + i], block[_MU + i], block[_SIGN + i] = fitted_variables(block[_X + i], block[_Y + i], block[_Z + i], galaxy)
+        block[_S + i], block[_MU + i], block[_SIGN + i] = fitted_variables(
+            block[_X + i], block[_Y + i], block[_Z + i], galaxy
+        )
     for i in range(_BLOCK):
         state, variables = _get(block, i), (block[_S + i], block[_MU + i], block[_SIGN + i])
         acceleration = fitted_acceleration(state[0], state[1], state[2], variables, galaxy)
@@ -179,7 +196,9 @@ def _substep_block(block: Array, first: Row, second: Row, time: float) -> tuple[
 
 
 @inline
-def _look_ahead(block: Array, body: Array, n: int, step: float, resolution: float, seen2: float) -> tuple[int, int]:
+def _look_ahead(
+    block: Array, body: Array, n: int, step: float, resolution: float, seen2: float
+) -> tuple[int, int]:
     """The substeps that drift n needs for one body, and the node at which to look again."""
     safe = body[n, REACH] * (single(1.5) + single(1) / resolution)
     if seen2 > safe * safe:
@@ -195,7 +214,9 @@ def _look_ahead(block: Array, body: Array, n: int, step: float, resolution: floa
 
 
 @hot_kernel
-def _advance_block(block: Array, stars: Array, born: Array, start: int, field: Field, first: Array, second: Array) -> None:
+def _advance_block(
+    block: Array, stars: Array, born: Array, start: int, field: Field, first: Array, second: Array
+) -> None:
     size, last = min(_BLOCK, len(born) - start), len(first) - 1
     step, resolution = single(field.step), single(field.resolution)
     for i in range(_S):
@@ -208,7 +229,9 @@ def _advance_block(block: Array, stars: Array, born: Array, start: int, field: F
                 block[row * _BLOCK + alive] = stars[row, start + alive]
             alive += 1
             due_first, due_second, near_first, near_second = n, n, single(0), single(0)
-        _kick_block(block, field.galaxy, _satellite_at(field.satellite, n), step if n < last else single(0.5) * step)
+        _kick_block(
+            block, field.galaxy, _satellite_at(field.satellite, n), step if n < last else single(0.5) * step
+        )
         if n < last:
             for_first = for_second = 1
             if n >= due_first:
@@ -228,7 +251,15 @@ def _advance_block(block: Array, stars: Array, born: Array, start: int, field: F
 
 @parallel_kernel
 def _advance_on_threads(
-    stars: Array, born: Array, step: float, galaxy: Array, satellite: Array, resolution: float, first: Array, second: Array, threads: int
+    stars: Array,
+    born: Array,
+    step: float,
+    galaxy: Array,
+    satellite: Array,
+    resolution: float,
+    first: Array,
+    second: Array,
+    threads: int,
 ) -> None:
     # Old blocks cost the most, so deal them out in turn.
     for thread in numba.prange(threads):
@@ -245,7 +276,9 @@ def advance(stars: Array, born: Array, field: Field, first: Array, second: Array
     leapfrog's velocities, those of the drift before their node, and leave with the last node's own.
     """
     galaxy, threads = np.array(field.galaxy, np.float32), numba.get_num_threads()
-    _advance_on_threads(stars, born, field.step, galaxy, field.satellite, field.resolution, first, second, threads)
+    _advance_on_threads(
+        stars, born, field.step, galaxy, field.satellite, field.resolution, first, second, threads
+    )
 
 
 def no_body(n_nodes: int) -> Array:

@@ -1,0 +1,40 @@
+"""Part I: a dark subhalo's impact on a stellar stream."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from helpers.stream.impact import MOCK_AAU, Impact
+from helpers.stream.model import AAU, Stream
+from helpers.stream.observing import observe
+from helpers.stream.prior import PRIOR, Prior
+from helpers.stream.scenarios import SCENARIOS, Survey
+from helpers.stream.simulator import simulate
+from helpers.stream.sky import Sun
+
+if TYPE_CHECKING:
+    from helpers.stream.estimator import Estimator, Posterior, combine, load_estimator
+
+__all__ = [
+    "AAU",
+    "MOCK_AAU",
+    "PRIOR",
+    "SCENARIOS",
+    "Estimator",
+    "Impact",
+    "Posterior",
+    "Prior",
+    "Stream",
+    "Sun",
+    "Survey",
+    "combine",
+    "load_estimator",
+    "observe",
+    "simulate",
+]
+
+
+def __getattr__(name: str) -> Any:
+    # The rest need torch, which takes seconds to import and which simulating does without.
+    if name in __all__:
+        return getattr(import_module("helpers.stream.estimator"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

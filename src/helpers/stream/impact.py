@@ -12,7 +12,14 @@ from helpers.stream.field import prepare, progenitor_today
 from helpers.stream.galaxy import orbit
 from helpers.stream.model import Stream, plain_number
 
-UNITS = {"mass": u.Msun, "radius": u.kpc, "w_perp": u.km / u.s, "w_par": u.km / u.s, "b": u.kpc, "alpha": u.deg}
+UNITS = {
+    "mass": u.Msun,
+    "radius": u.kpc,
+    "w_perp": u.km / u.s,
+    "w_par": u.km / u.s,
+    "b": u.kpc,
+    "alpha": u.deg,
+}
 
 _ANCHOR_STARS, _ANCHOR_WIDTH, _FEWEST_ANCHOR_STARS = 300_000, 0.25, 20
 
@@ -43,7 +50,9 @@ class Impact:
         if self.radius <= 0:
             raise ValueError(f"radius must be positive, but is {self.radius:g} kpc")
         if self.b < 0:
-            raise ValueError(f"b must not be negative, but is {self.b:g} kpc; add 180 deg to alpha for the far side")
+            raise ValueError(
+                f"b must not be negative, but is {self.b:g} kpc; add 180 deg to alpha for the far side"
+            )
 
     @property
     def theta(self) -> Array:
@@ -90,5 +99,9 @@ def subhalo(impact: Impact, stream: Stream, refinement: float = 1.0) -> spray.Su
     """The subhalo at its closest approach."""
     state, axes = anchor(stream, refinement)
     cos, sin = np.cos(np.radians(impact.alpha)), np.sin(np.radians(impact.alpha))
-    offset = np.array([[impact.b * cos, 0, impact.b * sin], [-impact.w_perp * sin, impact.w_par, impact.w_perp * cos]])
-    return spray.Subhalo(impact.mass, impact.radius, state + (offset @ axes).ravel(), -stream.impact_time * GYR)
+    offset = np.array(
+        [[impact.b * cos, 0, impact.b * sin], [-impact.w_perp * sin, impact.w_par, impact.w_perp * cos]]
+    )
+    return spray.Subhalo(
+        impact.mass, impact.radius, state + (offset @ axes).ravel(), -stream.impact_time * GYR
+    )

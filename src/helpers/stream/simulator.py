@@ -13,6 +13,7 @@ from helpers.stream import sky
 from helpers.stream.field import prepare
 from helpers.stream.impact import Impact, subhalo
 from helpers.stream.model import AAU, Stream
+from helpers.stream.scenarios import COLUMNS
 from helpers.stream.spray import spray
 
 Seed = int | np.random.Generator | np.random.SeedSequence | None
@@ -21,7 +22,12 @@ MOST_STARS = 10_000_000
 
 
 def simulate_array(
-    impact: Impact | None, n_stars: int, rng: np.random.Generator, model: Stream, sun: sky.Sun = sky.SUN, refinement: float = 1.0
+    impact: Impact | None,
+    n_stars: int,
+    rng: np.random.Generator,
+    model: Stream,
+    sun: sky.Sun = sky.SUN,
+    refinement: float = 1.0,
 ) -> Array:
     """`simulate` without the table: float32 of shape (6, n_stars), in random order."""
     intruder = None if impact is None else subhalo(impact, model, refinement)
@@ -57,10 +63,18 @@ def simulate(
         raise ValueError(f"n_stars must be a whole number from 1 to {MOST_STARS:,}, not {n_stars!r}")
     if not 1 <= refinement <= 64:
         raise ValueError(f"refinement must be from 1 to 64, not {refinement}")
-    stars = simulate_array(impact, operator.index(n_stars), np.random.default_rng(seed), model, sun, float(refinement))
+    stars = simulate_array(
+        impact, operator.index(n_stars), np.random.default_rng(seed), model, sun, float(refinement)
+    )
     if not np.isfinite(stars).all():
         raise ValueError(f"{impact} is too extreme to integrate")
-    return Table(list(stars.astype(float)), names=sky.COLUMNS, units=sky.UNITS, meta={"STREAM": _describe(model)}, copy=False)
+    return Table(
+        list(stars.astype(float)),
+        names=COLUMNS,
+        units=sky.UNITS,
+        meta={"STREAM": _describe(model)},
+        copy=False,
+    )
 
 
 @lru_cache(maxsize=16)

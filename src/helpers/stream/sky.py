@@ -13,8 +13,7 @@ from helpers.dynamics.compiler import inline, kernel
 from helpers.dynamics.units import MAS_PER_YEAR, Array, single
 from helpers.stream.model import Stream
 
-#: The observables, in the order of every (6, n) array of stars. They are heliocentric, with no
-#: reflex correction, and pm1 includes cos(phi2).
+#: The observables are heliocentric, with no reflex correction, and pm1 includes cos(phi2).
 UNITS = {
     "phi1": u.deg,
     "phi2": u.deg,
@@ -23,7 +22,6 @@ UNITS = {
     "pm2": u.mas / u.yr,
     "vr": u.km / u.s,
 }
-COLUMNS = tuple(UNITS)
 PHI1, PHI2, DISTANCE, PM1, PM2, VR = range(6)
 
 
@@ -54,7 +52,9 @@ def _rotation(stream: Stream, sun: Sun) -> Array:
     """From Galactocentric axes to the stream's, read off gala's frame once."""
     # gala's frames are right-handed, and would reverse phi1 in one that is not: mirror it there and back.
     mirror = np.diag([1, np.sign(np.linalg.det(stream.rotation)), 1])
-    left, _, right = np.linalg.svd(mirror @ stream.rotation)  # published matrices are rounded; gala wants an exact one
+    left, _, right = np.linalg.svd(
+        mirror @ stream.rotation
+    )  # published matrices are rounded; gala wants an exact one
     frame = GreatCircleICRSFrame.from_R(left @ right)
     unit_steps = coord.CartesianRepresentation((sun.state[:3, None] + np.eye(3)) * u.kpc)
     return mirror @ sun.frame().realize_frame(unit_steps).transform_to(frame).cartesian.xyz.value
@@ -103,6 +103,8 @@ def from_sky(stars: Array, stream: Stream, sun: Sun = SUN) -> Array:
     outward = np.array([np.cos(phi1) * np.cos(phi2), np.sin(phi1) * np.cos(phi2), np.sin(phi2)])
     along = np.array([-np.sin(phi1), np.cos(phi1), np.zeros_like(phi1)])
     across = np.cross(outward, along, axis=0)
-    velocity = stars[VR] * outward + MAS_PER_YEAR * stars[DISTANCE] * (stars[PM1] * along + stars[PM2] * across)
+    velocity = stars[VR] * outward + MAS_PER_YEAR * stars[DISTANCE] * (
+        stars[PM1] * along + stars[PM2] * across
+    )
     turned = np.stack([stars[DISTANCE] * outward, velocity])
     return (_rotation(stream, sun).T @ turned).reshape(6, -1) + sun.state[:, None]

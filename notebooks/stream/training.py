@@ -1,0 +1,85 @@
+# ---
+# jupyter:
+#   jupytext:
+#     text_representation:
+#       extension: .py
+#       format_name: percent
+#   kernelspec:
+#     display_name: Python 3
+#     language: python
+#     name: python3
+# ---
+
+# %% [markdown]
+# # Training
+#
+# *How much can a network learn about the impact in this scenario?* It reads the scenario's stored features.
+
+# %% tags=["parameters"]
+profile = "laptop"
+scenario = "future_6d"
+network = "chain"  # or "paper"
+steps = None  # the profile's
+training_seed = 0
+
+# %% tags=["hide-cell"]
+import numpy as np
+
+from helpers import page
+from helpers.inference import figures
+from helpers.inference.architecture import Architecture
+from helpers.inference.training import Schedule
+from helpers.pipeline.results import Run
+from helpers.stream import datasets, stages, style
+
+run = Run(profile)
+prior = datasets.load_campaign(run).prior
+
+# %% [markdown]
+# The features' shape fixes the network's input: a row for each bin, and a column for each channel.
+
+# %%
+survey, features = datasets.load_features(run, scenario)
+shape = datasets.load_split(run, scenario, "validation")["features"].shape[2:]
+shape
+
+# %% [markdown]
+# Each network comes with its own optimiser and schedule.
+
+# %%
+steps = run.settings["stream"]["steps"][scenario] if steps is None else steps
+if network == "paper":
+    architecture = Architecture("transformer", shape, prior.cube_periodic, {"masked": features.masked})
+    schedule = Schedule.paper(steps)
+else:
+    architecture, schedule = Architecture(network, shape, prior.cube_periodic), Schedule(steps)
+
+# %% [markdown]
+# Train it. If this cell is interrupted, running it again carries on from the last checkpoint.
+
+# %%
+estimator = stages.train_estimator(run, scenario, architecture, schedule, training_seed)
+member = estimator.members[0]
+
+# %% tags=["hide-input"]
+page.show(
+    figures.loss_curves(member.history, prior.log_density, style.COLOURS[scenario]),
+    "The loss falls as the learning rate winds down. A gap between the curves is what the network has "
+    "memorised; the weights kept are the best on the validation streams.",
+)
+
+# %% tags=["remove-cell"]
+page.quote(
+    gain=np.max(member.history["validation"]),
+    seconds=member.history["seconds"][-1],
+    steps_taken=member.history["step"][-1],
+    weights=sum(tensor.numel() for tensor in member.network.parameters()),
+    path=str(stages.estimator_path(run, scenario).relative_to(run.root)),
+)
+
+# %% [markdown]
+# ## Answer
+#
+# After {glue:text}`steps_taken:,` steps and {glue:text}`seconds:,.0f` s, the network's {glue:text}`weights:,`
+# weights gain **{glue:text}`gain:.2f` nats** on the validation streams. The estimator is saved as
+# {glue:text}`path`.

@@ -1,0 +1,1 @@
+"""Neural posterior estimation: networks, training, posteriors and diagnostics. It knows no astronomy."""

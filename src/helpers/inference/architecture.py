@@ -1,0 +1,35 @@
+"""A network's description, from which it can be built again whatever the defaults have become."""
+
+import inspect
+from dataclasses import dataclass, field
+from typing import Any
+
+import torch
+
+from helpers.inference.chain import Chain
+from helpers.inference.conditional import Network
+from helpers.inference.transformer import Transformer
+
+_KINDS: dict[str, Any] = {"chain": Chain, "transformer": Transformer}
+
+
+@dataclass(frozen=True)
+class Architecture:
+    """``kind`` is "chain" or "transformer". ``options`` go to its class; those left out are filled in."""
+
+    kind: str
+    shape: tuple[int, ...]
+    periodic: tuple[bool, ...]
+    options: dict[str, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if self.kind not in _KINDS:
+            raise ValueError(f"unknown network {self.kind!r}; choose from {', '.join(_KINDS)}")
+        bound = inspect.signature(_KINDS[self.kind]).bind(self.shape, self.periodic, **self.options)
+        bound.apply_defaults()
+        object.__setattr__(self, "options", dict(list(bound.arguments.items())[2:]))
+
+    def build(self, seed: int = 0) -> Network:
+        with torch.random.fork_rng([]):
+            torch.default_generator.manual_seed(seed)
+            return _KINDS[self.kind](tuple(self.shape), tuple(self.periodic), **self.options)

@@ -1,0 +1,58 @@
+"""A uniform prior on a box, some of whose sides may wrap around."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Box:
+    """Parameters are arrays of shape (..., d).
+
+    Networks see them in the cube [-1, 1]^d. A subclass may reorder or fold the map to the cube, to suit
+    the degeneracies that it knows about, so long as the prior stays uniform there.
+    """
+
+    low: tuple[float, ...]
+    high: tuple[float, ...]
+    periodic: tuple[bool, ...]
+
+    @property
+    def span(self) -> np.ndarray:
+        return np.subtract(self.high, self.low)
+
+    @property
+    def log_density(self) -> float:
+        return -float(np.log(self.span).sum())
+
+    def sample(self, rng: np.random.Generator, shape: tuple[int, ...] = ()) -> np.ndarray:
+        return self.low + self.span * rng.random((*shape, len(self.low)))
+
+    def wrap(self, theta: np.ndarray) -> np.ndarray:
+        return np.where(self.periodic, (theta - self.low) % self.span + self.low, theta)
+
+    def contains(self, theta: np.ndarray) -> np.ndarray:
+        return (self.periodic | ((self.low <= theta) & (theta <= self.high))).all(axis=-1)
+
+    def unwrap(self, theta: np.ndarray, around: np.ndarray) -> np.ndarray:
+        """Move each periodic parameter by whole turns, to within half a turn of ``around``."""
+        return theta - self.periodic * self.span * np.round((theta - around) / self.span)
+
+    def centre(self, samples: np.ndarray) -> np.ndarray:
+        """The mean of samples (n, d), taken on the circle for periodic parameters."""
+        centre = samples.mean(axis=0)
+        for k in np.flatnonzero(self.periodic):
+            angles = 2 * np.pi * (samples[:, k] - self.low[k]) / self.span[k]
+            turn = np.arctan2(np.sin(angles).sum(), np.cos(angles).sum()) / (2 * np.pi) % 1
+            centre[k] = self.low[k] + turn * self.span[k]
+        return centre
+
+    @property
+    def cube_periodic(self) -> tuple[bool, ...]:
+        return self.periodic
+
+    def to_cube(self, theta: np.ndarray) -> np.ndarray:
+        return 2 * (self.wrap(theta) - self.low) / self.span - 1
+
+    def from_cube(self, cube: np.ndarray) -> np.ndarray:
+        return self.low + (cube + 1) / 2 * self.span

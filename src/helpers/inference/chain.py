@@ -1,0 +1,151 @@
+"""The default network: a small convolutional summary, then the chain rule with a mixture for each parameter.
+
+    q(theta | x) = q(theta_1 | x) q(theta_2 | theta_1, x) ... q(theta_d | theta_1, ..., theta_d-1, x)
+
+Each factor is a mixture of logistic distributions, cut off at the cube's faces. A periodic one is cut
+off half a turn from its own centre instead, and later factors see it as a sine and a cosine. So the
+density is exactly normalised, periodic where it should be, and never leaks out of the prior. It is a
+one-layer autoregressive flow whose splines are replaced by mixtures, which get narrow in far fewer steps.
+"""
+
+import math
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import logsigmoid, pad, silu, softplus
+
+from helpers.inference.conditional import Conditional, Network
+
+
+def _wrap(value: Tensor) -> Tensor:
+    return torch.remainder(value + 1, 2) - 1
+
+
+class _Head(nn.Module):
+    """A two-layer perceptron for each factor, all run as one batch."""
+
+    periodic: Tensor
+    earlier: Tensor
+
+    def __init__(self, periodic: tuple[bool, ...], context: int, hidden: int, components: int) -> None:
+        super().__init__()
+        d = len(periodic)
+        self.circles = [k for k in range(d) if periodic[k]]
+        owners = torch.tensor([*range(d), *self.circles])  # the parameter behind each column of `_embed`
+        self.register_buffer("periodic", torch.tensor(periodic), persistent=False)
+        self.register_buffer(
+            "earlier", (owners < torch.arange(d)[:, None])[:, None].float(), persistent=False
+        )
+        self.from_context = nn.Linear(context, d * hidden)
+        self.from_earlier = nn.Parameter(0.7 * torch.randn(d, len(owners), hidden))
+        self.middle = nn.Parameter(torch.randn(d, hidden, hidden) / hidden**0.5)
+        self.middle_bias = nn.Parameter(torch.zeros(d, 1, hidden))
+        self.out = nn.Parameter(0.01 * torch.randn(d, hidden, 3 * components))
+        spaced = torch.linspace(-0.8, 0.8, components)
+        self.out_bias = nn.Parameter(torch.cat([0 * spaced, spaced, 0 * spaced]).repeat(d, 1, 1))
+
+    def _embed(self, cube: Tensor) -> Tensor:
+        angles = math.pi * cube
+        return torch.cat(
+            [torch.where(self.periodic, angles.sin(), 2 * cube), angles[:, self.circles].cos()], -1
+        )
+
+    def mixtures(self, context: Tensor, cube: Tensor, factors: slice) -> tuple[Tensor, ...]:
+        """Log weights, centres, inverse scales, and the standardised ends; each is (factors, points, components)."""
+        hidden = silu(
+            torch.baddbmm(
+                context[factors], self._embed(cube) * self.earlier[factors], self.from_earlier[factors]
+            )
+        )
+        hidden = hidden + silu(torch.baddbmm(self.middle_bias[factors], hidden, self.middle[factors]))
+        logits, centres, log_scales = torch.baddbmm(self.out_bias[factors], hidden, self.out[factors]).chunk(
+            3, -1
+        )
+        sharpness = torch.exp(1.5 - log_scales.clamp(-6, 4))
+        shift = centres * ~self.periodic[factors, None, None]
+        return logits.log_softmax(-1), centres, sharpness, (-1 - shift) * sharpness, (1 - shift) * sharpness
+
+
+class _Chain(Conditional):
+    def __init__(self, head: _Head, summary: Tensor) -> None:
+        self.head, self.batch, self.d = head, len(summary), len(head.periodic)
+        self.context = head.from_context(summary).view(self.batch, self.d, -1).transpose(0, 1)
+
+    def _context_for(self, n_points: int) -> Tensor:
+        return (
+            self.context if self.batch in (1, n_points) else self.context.repeat(1, n_points // self.batch, 1)
+        )
+
+    def log_prob(self, cube: Tensor) -> Tensor:
+        points = cube.reshape(-1, self.d)
+        log_weights, centres, sharpness, low, high = self.head.mixtures(
+            self._context_for(len(points)), points, slice(None)
+        )
+        offsets = points.T[..., None] - centres
+        z = torch.where(self.head.periodic[:, None, None], _wrap(offsets), offsets) * sharpness
+        log_mass = logsigmoid(high) + logsigmoid(-low) + torch.log(-torch.expm1(-2 * sharpness))
+        log_densities = sharpness.log() - z - 2 * softplus(-z) - log_mass
+        return (log_weights + log_densities).logsumexp(-1).sum(0).view(cube.shape[:-1])
+
+    def sample(self, n: int) -> Tensor:
+        points = self.context.new_zeros(n * self.batch, self.d)
+        context = self._context_for(len(points))
+        for k in range(self.d):
+            log_weights, *shapes = (part[0] for part in self.head.mixtures(context, points, slice(k, k + 1)))
+            which, where = torch.rand(2, len(points), 1, device=points.device)
+            chosen = (log_weights.exp().cumsum(-1)[:, :-1] < which).sum(-1, keepdim=True)
+            centre, sharpness, low, high = (part.gather(-1, chosen) for part in shapes)
+            # Invert the distribution function from whichever tail keeps its precision.
+            flip = torch.where(low + high > 0, -1.0, 1.0)
+            low, high = torch.minimum(flip * low, flip * high), torch.maximum(flip * low, flip * high)
+            log_cdf = torch.logaddexp(
+                torch.log1p(-where) + logsigmoid(low), where.log() + logsigmoid(high)
+            ).clamp(max=0)
+            z = (log_cdf - torch.log(-torch.expm1(log_cdf))).clamp(low, high)
+            value = (centre + flip * z / sharpness)[:, 0]
+            points[:, k] = _wrap(value) if k in self.head.circles else value.clamp(-1, 1)
+        return points.view(n, self.batch, self.d)
+
+
+class Chain(Network):
+    """Three strided convolutions along the bins, a residual perceptron, and the chain of mixtures."""
+
+    def __init__(
+        self,
+        shape: tuple[int, int],
+        periodic: tuple[bool, ...],
+        filters: tuple[int, ...] = (24, 36, 54),
+        width: int = 128,
+        depth: int = 2,
+        hidden: int = 64,
+        components: int = 4,
+    ) -> None:
+        super().__init__(shape)
+        bins, channels = shape
+        self.convolutions = nn.ModuleList()
+        for count in filters:
+            self.convolutions.append(nn.Linear(4 * channels, count))
+            bins, channels = (bins + 1) // 2, count
+        self.gather = nn.Linear(bins * channels, width)
+        self.blocks = nn.ModuleList(
+            nn.Sequential(nn.LayerNorm(width), nn.Linear(width, width), nn.SiLU(), nn.Linear(width, width))
+            for _ in range(depth)
+        )
+        self.norm = nn.LayerNorm(width)
+        self.head = _Head(periodic, width, hidden, components)
+
+    def fit_scaler(self, features: Tensor) -> None:
+        # One spread for all bins of a channel, since the convolutions treat them alike.
+        offset = features.float().mean(0)
+        self.set_scaler(offset, (features - offset).std((0, 1)))
+
+    def forward(self, features: Tensor) -> Conditional:
+        x = self.scale(features)
+        for convolution in self.convolutions:
+            # Four bins at a stride of two, as a plain matrix, which the optimiser can precondition.
+            pairs = pad(x, (0, 0, 1, 1 + x.shape[1] % 2)).view(len(x), -1, 2 * x.shape[2])
+            x = silu(convolution(torch.cat([pairs[:, :-1], pairs[:, 1:]], -1)))
+        x = self.gather(x.flatten(1))
+        for block in self.blocks:
+            x = x + block(x)
+        return _Chain(self.head, self.norm(x))

@@ -1,0 +1,49 @@
+"""What every network is: a map from features to a density on the cube [-1, 1]^d."""
+
+import math
+from abc import ABC, abstractmethod
+
+import torch
+from torch import Tensor, nn
+
+
+class Conditional(ABC):
+    """A density on the cube for each of a batch of observations."""
+
+    @abstractmethod
+    def log_prob(self, cube: Tensor) -> Tensor:
+        """Points (..., batch, d) give (..., batch)."""
+
+    @abstractmethod
+    def sample(self, n: int) -> Tensor:
+        """Shape (n, batch, d), from torch's global generator."""
+
+    def gain(self, cube: Tensor) -> Tensor:
+        """`log_prob` less that of the uniform prior, which is the same in the cube as in the parameters."""
+        return self.log_prob(cube) + cube.shape[-1] * math.log(2)
+
+
+class Network(nn.Module, ABC):
+    """Features (batch, bins, channels) to a `Conditional`. The features' scaling is saved with the weights."""
+
+    offset: Tensor
+    spread: Tensor
+
+    def __init__(self, shape: tuple[int, int]) -> None:
+        super().__init__()
+        self.register_buffer("offset", torch.zeros(shape))
+        self.register_buffer("spread", torch.ones(shape))
+
+    @abstractmethod
+    def fit_scaler(self, features: Tensor) -> None:
+        """Learn the scaling, from training features alone."""
+
+    @abstractmethod
+    def forward(self, features: Tensor) -> Conditional: ...
+
+    def set_scaler(self, offset: Tensor, spread: Tensor) -> None:
+        self.offset.copy_(offset)
+        self.spread.copy_(torch.where(spread > 1e-6, spread, 1))  # a constant feature is left alone
+
+    def scale(self, features: Tensor) -> Tensor:
+        return (features.float() - self.offset) / self.spread

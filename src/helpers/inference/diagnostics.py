@@ -1,0 +1,144 @@
+"""Tests of posteriors against held-out truths.
+
+No one test is enough. TARP with random reference points passes the prior itself, and can miss one
+overconfident parameter among six. So each parameter's ranks are tested too, and the information gain.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import numpy as np
+import tarp
+
+from helpers.files import read_arrays, write_arrays
+from helpers.inference.box import Box
+from helpers.inference.posterior import Density
+
+#: The credibility levels at which TARP curves are kept.
+LEVELS = np.linspace(0, 1, 101)
+
+
+def _tarp_curve(samples: np.ndarray, truths: np.ndarray, references: np.ndarray) -> np.ndarray:
+    state = np.random.get_state()  # noqa: NPY002 - tarp reseeds the global generator on every call
+    try:
+        coverage, credibility = tarp.get_tarp_coverage(
+            samples, truths, references, num_alpha_bins=len(LEVELS) - 1
+        )
+    finally:
+        np.random.set_state(state)  # noqa: NPY002
+    return np.interp(LEVELS, credibility, coverage)
+
+
+def tarp_curves(
+    samples: np.ndarray, truths: np.ndarray, prior: Box, rng: np.random.Generator, n_bootstrap: int = 100
+) -> np.ndarray:
+    """Expected coverage at `LEVELS` (Lemos et al. 2023): the curve, then its bootstrap's 16th and 84th percentiles.
+
+    ``samples`` is (cases, n, d) and ``truths`` is (cases, d). Distances are in units of the prior's
+    sides; in their own units, one parameter would drown the rest.
+    """
+    samples, truths = (((values - prior.low) / prior.span).astype(np.float32) for values in (samples, truths))
+    samples, references = samples.swapaxes(0, 1), rng.random(truths.shape, np.float32)
+    curve = _tarp_curve(samples, truths, references)
+
+    # tarp's own bootstrap overwrites its inputs, and has no width when seeded. Only distances matter to it.
+    far, true_far = (
+        np.linalg.norm(values - references, axis=-1, keepdims=True) for values in (samples, truths)
+    )
+    picks = rng.integers(len(truths), size=(n_bootstrap, len(truths)))
+    resampled = [
+        _tarp_curve(far.take(pick, axis=1), true_far[pick], np.zeros_like(true_far)) for pick in picks
+    ]
+    return np.array([curve, *np.percentile(resampled, [16, 84], axis=0)])
+
+
+@dataclass(frozen=True)
+class Report:
+    """What the posteriors of many test cases did. Arrays have a row per case."""
+
+    truth: np.ndarray
+    #: The sample of highest density (the MAP estimate).
+    best: np.ndarray
+    #: The share of samples below the truth; uniform if the posteriors are calibrated.
+    ranks: np.ndarray
+    #: Half the width of each central 68% interval.
+    widths: np.ndarray
+    #: log posterior - log prior at the truth, in nats.
+    gains: np.ndarray
+    effective_sizes: np.ndarray
+    #: See `tarp_curves`.
+    tarp: np.ndarray
+
+    @property
+    def gain(self) -> float:
+        return float(self.gains.mean())
+
+    @property
+    def gain_error(self) -> float:
+        return float(self.gains.std() / np.sqrt(len(self.gains)))
+
+    @property
+    def tarp_error(self) -> float:
+        """TARP's greatest distance from the diagonal."""
+        return float(np.abs(self.tarp[0] - LEVELS).max())
+
+    def coverage(self, level: float) -> np.ndarray:
+        """For each parameter, the share of truths inside the central interval."""
+        return (np.abs(self.ranks - 0.5) < level / 2).mean(axis=0)
+
+    def problems(
+        self, names: Sequence[str], tarp_limit: float = 0.045, coverage_limit: float = 0.05
+    ) -> list[str]:
+        """Each test that the posteriors fail, in words. The limits suit 2,000 cases or more."""
+        found = []
+        if self.gain <= 3 * self.gain_error + 1e-6:
+            found.append(f"they tell no more than the prior (gain {self.gain:.2f} nats)")
+        if self.tarp_error > tarp_limit:
+            found.append(f"TARP strays {self.tarp_error:.3f} from the diagonal")
+        for name, covered, below in zip(
+            names, self.coverage(0.68), (self.ranks < 0.5).mean(axis=0), strict=True
+        ):
+            if abs(below - 0.5) > coverage_limit:
+                found.append(f"{name} is biased (the truth is below the median {below:.0%} of the time)")
+            if abs(covered - 0.68) > coverage_limit:
+                found.append(
+                    f"{name} is too {'narrow' if covered < 0.68 else 'wide'} (its 68% interval covers {covered:.0%})"
+                )
+        return found
+
+    def save(self, path: Path) -> None:
+        write_arrays(path, **asdict(self))
+
+    @classmethod
+    def load(cls, path: Path) -> "Report":
+        return cls(**read_arrays(path))
+
+
+def diagnose(
+    posteriors: Iterable[Density],
+    truths: np.ndarray,
+    n_samples: int,
+    seed: int,
+    on_progress: Callable[[int], None] = lambda _: None,
+) -> Report:
+    """Draw ``n_samples`` from each posterior, and set them against its truth."""
+    rng = np.random.default_rng(seed)
+    samples = np.empty((len(truths), n_samples, truths.shape[1]), np.float32)
+    rows = []
+    for case, (posterior, truth) in enumerate(zip(posteriors, truths, strict=True)):
+        prior, draws = posterior.prior, posterior.draw(n_samples, rng)
+        samples[case] = draws.theta
+        # Cut each circle opposite the posterior. The cut must not depend on the truth, or ranks are not uniform.
+        centre = prior.centre(draws.theta)
+        theta = prior.unwrap(draws.theta, centre)
+        rank = ((theta < prior.unwrap(truth, centre)).sum(axis=0) + rng.random(len(truth))) / (n_samples + 1)
+        low, high = np.percentile(theta, [16, 84], axis=0)
+        gain = posterior.log_prob(truth[None])[0] - prior.log_density
+        rows.append(
+            (draws.theta[draws.log_prob.argmax()], rank, (high - low) / 2, gain, draws.effective_size)
+        )
+        if case % 50 == 0:
+            on_progress(case)
+    best, ranks, widths, gains, sizes = map(np.array, zip(*rows, strict=True))
+    return Report(truths, best, ranks, widths, gains, sizes, tarp_curves(samples, truths, prior, rng))

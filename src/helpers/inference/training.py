@@ -1,0 +1,192 @@
+"""Fit a network by maximum likelihood: minimise -log q(theta | x) over simulations (Nguyen et al. 2025, Eq. 3.1)."""
+
+import copy
+import math
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from helpers.files import atomic
+from helpers.inference.conditional import Network
+from helpers.inference.soap import Soap
+
+#: Lists with an entry per check: ``step``, ``seconds``, and the ``training`` and ``validation`` gains in nats.
+History = dict[str, list[float]]
+
+_OPTIMISERS: dict[str, Any] = {"soap": Soap, "adamw": torch.optim.AdamW}
+_DECAYS: dict[str, Callable[[float], float]] = {
+    "linear": lambda done: min((1 - done) / 0.7, 1),  # flat at first
+    "cosine": lambda done: (1 + math.cos(math.pi * done)) / 2,
+}
+_SCALER_EXAMPLES = 20_000
+
+
+class Examples(NamedTuple):
+    """``features`` (simulations, draws of the noise, bins, channels), and parameters (simulations, d) in the cube."""
+
+    features: np.ndarray
+    cube: np.ndarray
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """How to train. It is counted in steps, not seconds, so that a run can be repeated."""
+
+    steps: int
+    optimiser: str = "soap"
+    batch_size: int = 512
+    learning_rate: float = 1.5e-2
+    weight_decay: float = 0.04
+    #: The share of the steps over which the learning rate rises.
+    warm_up: float = 0.02
+    decay: str = "linear"
+    #: How many times to validate, and to save a checkpoint.
+    checks: int = 25
+    #: Stop once this many checks in a row have failed to beat the best.
+    patience: int = 8
+
+    def __post_init__(self) -> None:
+        for name in ("steps", "batch_size", "checks", "patience"):
+            if not isinstance(getattr(self, name), int) or getattr(self, name) < 1:
+                raise ValueError(f"{name} must be a positive whole number, not {getattr(self, name)!r}")
+
+    @classmethod
+    def paper(cls, steps: int = 785_000) -> "Schedule":
+        """Section 3.2 of Nguyen et al. (2025). Fewer steps shrink its warm-up and decay in proportion."""
+        return cls(
+            steps,
+            "adamw",
+            batch_size=256,
+            learning_rate=9e-4,
+            weight_decay=3e-4,
+            warm_up=35 / 785,
+            decay="cosine",
+        )
+
+    def rate(self, step: int) -> float:
+        rising = self.warm_up * self.steps
+        if step < rising:
+            return self.learning_rate * min((step + 1) / rising, 1)
+        return self.learning_rate * _DECAYS[self.decay]((step - rising) / (self.steps - rising))
+
+
+def best_device() -> torch.device:
+    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+
+
+def _on_device(examples: Examples, name: str, device: torch.device) -> tuple[Tensor, Tensor]:
+    features, cube = torch.as_tensor(examples.features), torch.as_tensor(examples.cube, dtype=torch.float32)
+    if not (all(part.isfinite().all() for part in features.split(4096)) and cube.isfinite().all()):
+        raise ValueError(f"the {name} examples hold NaN or infinity")
+    return features.to(device), cube.to(device)
+
+
+@torch.no_grad()
+def _mean_gain(network: Network, features: Tensor, cube: Tensor) -> float:
+    network.eval()
+    batches = zip(features[:, 0].split(1024), cube.split(1024), strict=True)
+    return float(torch.cat([network(x).gain(theta) for x, theta in batches]).mean())
+
+
+def _run_steps(
+    network: Network,
+    optimiser: torch.optim.Optimizer,
+    features: Tensor,
+    cube: Tensor,
+    schedule: Schedule,
+    steps: range,
+    seed: int,
+) -> float:
+    """Returns their mean gain. All randomness follows from the seed and the step, so a run can resume anywhere."""
+    network.train()
+    size = min(schedule.batch_size, len(cube))
+    total = cube.new_zeros(())
+    for step in steps:
+        epoch, batch = divmod(step, len(cube) // size)
+        if batch == 0 or step == steps.start:
+            order = torch.as_tensor(
+                np.random.default_rng([seed, epoch]).permutation(len(cube)), device=cube.device
+            )
+        rows = order[batch * size : (batch + 1) * size]
+        gain = network(features[rows, (rows + epoch) % features.shape[1]]).gain(cube[rows]).mean()
+        optimiser.zero_grad()
+        (-gain).backward()
+        torch.nn.utils.clip_grad_norm_(network.parameters(), 2.0)
+        optimiser.param_groups[0]["lr"] = schedule.rate(step)
+        optimiser.step()
+        total += gain.detach()
+    return float(total) / len(steps)
+
+
+def train(
+    network: Network,
+    training: Examples,
+    validation: Examples,
+    schedule: Schedule,
+    seed: int = 0,
+    checkpoint: Path | None = None,
+    on_progress: Callable[[int], None] = lambda _: None,
+) -> History:
+    """Leave ``network`` on the CPU, with the weights that did best on ``validation``.
+
+    If ``checkpoint`` exists, training resumes from it and ends just as an unbroken run would have.
+    """
+    device = best_device()
+    train_set, check_set = (
+        _on_device(training, "training", device),
+        _on_device(validation, "validation", device),
+    )
+    network.to(device).fit_scaler(train_set[0][:_SCALER_EXAMPLES, 0])
+    optimiser = _OPTIMISERS[schedule.optimiser](
+        network.parameters(), lr=schedule.learning_rate, weight_decay=schedule.weight_decay
+    )
+    history: History = {"step": [], "seconds": [], "training": [], "validation": []}
+    best = network.state_dict()
+    if checkpoint and checkpoint.exists():
+        saved = torch.load(checkpoint, map_location=device, weights_only=True)
+        network.load_state_dict(saved["network"])
+        optimiser.load_state_dict(saved["optimiser"])
+        history, best = saved["history"], saved["best"]
+
+    stops = np.unique(np.linspace(0, schedule.steps, schedule.checks + 1).astype(int)).tolist()
+    for check in range(len(history["step"]), len(stops) - 1):
+        if check and check - 1 - np.argmax(history["validation"]) >= schedule.patience:
+            break
+        on_progress(stops[check])
+        started = time.monotonic()
+        with torch.random.fork_rng():
+            torch.manual_seed(int(np.random.SeedSequence([seed, check]).generate_state(1)[0]))  # for dropout
+            gain = _run_steps(
+                network, optimiser, *train_set, schedule, range(stops[check], stops[check + 1]), seed
+            )
+        held_out = _mean_gain(network, *check_set)
+        if not (math.isfinite(gain) and math.isfinite(held_out)):
+            raise FloatingPointError(
+                f"the loss is not finite by step {stops[check + 1]}; try a lower learning rate"
+            )
+        if held_out > max(history["validation"], default=-math.inf):
+            best = copy.deepcopy(network.state_dict())
+        seconds = max(history["seconds"], default=0) + time.monotonic() - started
+        for column, value in zip(history.values(), (stops[check + 1], seconds, gain, held_out), strict=True):
+            column.append(value)
+        if checkpoint:
+            with atomic(checkpoint) as scratch:
+                torch.save(
+                    {
+                        "network": network.state_dict(),
+                        "optimiser": optimiser.state_dict(),
+                        "history": history,
+                        "best": best,
+                    },
+                    scratch,
+                )
+
+    network.load_state_dict(best)
+    network.cpu().eval()
+    return history

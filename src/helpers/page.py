@@ -1,0 +1,32 @@
+"""What a notebook puts on its page: captioned figures, tables, and numbers for its prose."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+import matplotlib.pyplot as plt
+import numpy as np
+from IPython.display import Markdown, display
+from matplotlib.figure import Figure
+from myst_nb import glue
+
+from helpers.pipeline import markdown
+
+plt.style.use(Path(__file__).with_name("book.mplstyle"))
+
+
+def show(figure: Figure, caption: str) -> None:
+    """Display a figure, with a caption that says what to see."""
+    display(figure, metadata={"image/png": {"alt": caption}})
+    plt.close(figure)
+    display(Markdown(f"*{caption}*"))
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    display(Markdown(markdown.table(header, rows)))
+
+
+def quote(**values: Any) -> None:
+    """Make values available to the prose, as ``{glue:text}`name```."""
+    for name, value in values.items():
+        glue(name, value.item() if isinstance(value, np.generic) else value, display=False)

@@ -1,0 +1,49 @@
+"""From notebooks to the site."""
+
+import fcntl
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from helpers.pipeline import notebooks
+from helpers.pipeline.jobs import Job
+from helpers.pipeline.results import Run
+from helpers.pipeline.scheduler import BuildError, Scheduler, clock
+from helpers.pipeline.site import render
+
+
+def with_overrides(run: Run, jobs: Sequence[Job], overrides: Mapping[str, Any]) -> list[Job]:
+    """Pass each override to every notebook that has a parameter of its name."""
+    free = [notebooks.parameter_names(job.source(run)) - job.parameters.keys() for job in jobs]
+    known = set().union(*free)
+    if unknown := overrides.keys() - known:
+        raise BuildError(
+            f"no notebook has a parameter {', '.join(sorted(unknown))}; they have {', '.join(sorted(known))}"
+        )
+    return [
+        replace(
+            job,
+            parameters={
+                **job.parameters,
+                **{name: overrides[name] for name in sorted(names & overrides.keys())},
+            },
+        )
+        for job, names in zip(jobs, free, strict=True)
+    ]
+
+
+def build(run: Run, jobs: Sequence[Job], site: Path) -> None:
+    """Run what is stale, and render."""
+    started = time.monotonic()
+    run.folder.mkdir(parents=True, exist_ok=True)
+    with (run.folder.parent / "lock").open("w") as lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise BuildError(f"another build is using {run.folder.parent}") from None
+        Scheduler(run, jobs, lock.fileno()).finish_all()
+        print("Rendering the site", flush=True)
+        render(run, jobs, site)
+    print(f"Built in {clock(time.monotonic() - started)}: {site / 'index.html'}")

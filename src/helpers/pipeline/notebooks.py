@@ -1,0 +1,109 @@
+"""One notebook: its parameters, its execution by papermill, and its page."""
+
+import json
+import os
+import re
+import subprocess
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import jupytext
+import nbformat
+from nbformat import NotebookNode
+from papermill.translators import PythonTranslator
+
+from helpers.pipeline.progress import PROGRESS_FILE
+from helpers.pipeline.recipes import digest
+
+_THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS")
+
+
+def _tagged(cell: NotebookNode, tag: str) -> bool:
+    return tag in cell.metadata.get("tags", ())
+
+
+def _code_cells(notebook: NotebookNode) -> list[NotebookNode]:
+    return [
+        cell
+        for cell in notebook.cells
+        if cell.cell_type == "code" and not _tagged(cell, "injected-parameters")
+    ]
+
+
+def parameter_names(source: Path) -> set[str]:
+    cells = [cell for cell in _code_cells(jupytext.read(source)) if _tagged(cell, "parameters")]
+    return {parameter.name for cell in cells for parameter in PythonTranslator.inspect(cell)}
+
+
+def code_digest(source: Path) -> str:
+    """A hash that edits to the prose leave alone."""
+    return digest(repr([cell.source for cell in _code_cells(jupytext.read(source))]).encode())
+
+
+def start(
+    source: Path, parameters: Mapping[str, Any], folder: Path, threads: int, lock: int
+) -> subprocess.Popen[bytes]:
+    """Start executing ``source`` into ``folder/executed.ipynb``. The process holds the build's ``lock`` too."""
+    # papermill only warns about a misspelt name.
+    if unknown := parameters.keys() - parameter_names(source):
+        raise ValueError(f"{source.name} has no parameter {', '.join(sorted(unknown))}")
+    folder.mkdir(parents=True, exist_ok=True)
+    jupytext.write(jupytext.read(source), folder / "input.ipynb")
+    environment = os.environ | dict.fromkeys(_THREAD_LIMITS, str(threads))
+    environment[PROGRESS_FILE] = str(folder / "progress.json")
+    # Otherwise some other installation's python3 kernel can win.
+    environment["JUPYTER_PATH"] = str(Path(sys.prefix) / "share" / "jupyter")
+    environment["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), environment.get("PATH", "")])
+    environment["MPLBACKEND"] = "module://matplotlib_inline.backend_inline"
+    command = [sys.executable, "-m", "papermill", str(folder / "input.ipynb"), str(folder / "executed.ipynb")]
+    command += [
+        "-k",
+        "python3",
+        "--no-progress-bar",
+        "--cwd",
+        str(source.parent),
+        "-y",
+        json.dumps(dict(parameters)),
+    ]
+    with (folder / "log.txt").open("wb") as log:
+        return subprocess.Popen(
+            command, env=environment, stdin=subprocess.DEVNULL, stdout=log, stderr=log, pass_fds=[lock]
+        )
+
+
+def failure(source: Path, folder: Path) -> str:
+    """Which cell of ``source`` failed, and how."""
+    executed = folder / "executed.ipynb"
+    cells = _code_cells(nbformat.read(executed, as_version=4)) if executed.exists() else []
+    for number, cell in enumerate(cells, 1):
+        if cell.metadata.get("papermill", {}).get("status") in ("failed", "running"):
+            text = source.read_text()
+            line = text.count("\n", 0, max(text.find(cell.source), 0)) + 1
+            errors = [f"{out.ename}: {out.evalue}" for out in cell.outputs if out.output_type == "error"]
+            quoted = re.sub(r"(?m)^", "    ", cell.source)
+            cause = errors[0] if errors else "The kernel died."
+            return f"code cell {number} failed, at {source}:{line}\n\n{quoted}\n\n{cause}\nThe full log is {folder / 'log.txt'}"
+    return f"{source} did not run; see {folder / 'log.txt'}"
+
+
+def page(source: Path, folder: Path, subtitle: str = "", caveat: str = "") -> NotebookNode:
+    """Today's prose around the outputs of the last execution, whose code is the same."""
+    notebook, executed = jupytext.read(source), nbformat.read(folder / "executed.ipynb", as_version=4)
+    for cell, done in zip(_code_cells(notebook), _code_cells(executed), strict=True):
+        cell.outputs, cell.execution_count = done.outputs, done.execution_count
+    # Show the parameters at the values that they ran with.
+    for cell in (cell for cell in notebook.cells if _tagged(cell, "parameters")):
+        for name, value in executed.metadata.papermill.parameters.items():
+            assignment = f"{name} = {PythonTranslator.translate(value)}"
+            cell.source = re.sub(rf"(?m)^{name} = .*?(?=  #|$)", lambda _, new=assignment: new, cell.source)  # type: ignore[misc]
+    title, _, opening = notebook.cells[0].source.partition("\n")
+    title += f": {subtitle}" if subtitle else ""
+    notebook.cells[0].source = (
+        f"{title}\n\n:::{{warning}}\n{caveat}\n:::\n{opening}" if caveat else f"{title}\n{opening}"
+    )
+    notebook.metadata = nbformat.from_dict(
+        {key: executed.metadata[key] for key in ("kernelspec", "language_info")}
+    )
+    return notebook

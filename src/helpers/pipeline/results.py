@@ -1,0 +1,118 @@
+"""Stored results, at ``data/runs/<profile>/<name>/<key>/``.
+
+A new recipe gets a new folder, so trying a parameter loses nothing, and going back costs nothing.
+The link ``current`` points at the folder that later stages read.
+"""
+
+import time
+import tomllib
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from helpers.files import atomic, read_json, write_json
+from helpers.pipeline.recipes import Recipe, key_of, make_recipe
+
+FORMAT = 1
+_RECORD = "result.json"
+
+
+class Result:
+    """A folder of files, made by one recipe."""
+
+    def __init__(self, name: str, folder: Path, recipe: Recipe) -> None:
+        self.name, self.folder, self.recipe = name, folder, recipe
+        self._opened = time.monotonic()
+
+    @property
+    def key(self) -> str:
+        return self.folder.name
+
+    @property
+    def record(self) -> dict[str, Any] | None:
+        record = read_json(self.folder / _RECORD)
+        if record and record["format"] != FORMAT:
+            raise ValueError(
+                f"{self.folder} has format {record['format']}, and this release reads format {FORMAT}"
+            )
+        return record
+
+    def damaged(self) -> list[Path]:
+        """The files that have gone, or changed size, since the result was finished."""
+        sizes = {self.folder / name: size for name, size in (self.record or {"files": {}})["files"].items()}
+        return [path for path, size in sizes.items() if not path.exists() or path.stat().st_size != size]
+
+    @property
+    def finished(self) -> bool:
+        return self.record is not None and not self.damaged()
+
+    def finish(self, **notes: Any) -> None:
+        """Record what was made, with ``notes`` for the status page. Later stages now read this result."""
+        if not self.finished:
+            files = {
+                path.name: path.stat().st_size
+                for path in sorted(self.folder.glob("[!.]*"))
+                if path.name != _RECORD
+            }
+            seconds = time.monotonic() - self._opened
+            record = {
+                "format": FORMAT,
+                "recipe": self.recipe,
+                "seconds": seconds,
+                "notes": notes,
+                "files": files,
+            }
+            write_json(self.folder / _RECORD, record)
+        with atomic(self.folder.parent / "current") as link:
+            link.symlink_to(self.key)
+
+
+def project_root() -> Path:
+    """The nearest folder, from the working one upwards, that has ``data/profiles.toml``."""
+    for folder in (Path.cwd(), *Path.cwd().parents):
+        if (folder / "data" / "profiles.toml").exists():
+            return folder
+    raise FileNotFoundError("run this inside the project: no folder above this one has data/profiles.toml")
+
+
+class Run:
+    """One profile's settings and stored results."""
+
+    def __init__(self, profile: str) -> None:
+        self.root = project_root()
+        profiles = tomllib.loads((self.root / "data" / "profiles.toml").read_text())
+        if profile not in profiles:
+            raise ValueError(f"unknown profile {profile!r}; choose from {', '.join(profiles)}")
+        self.profile = profile
+        self.settings: dict[str, Any] = profiles[profile]
+        self.folder = self.root / "data" / "runs" / profile
+
+    def open(
+        self, name: str, parameters: Mapping[str, Any], inputs: Iterable[Result], sources: Iterable[str]
+    ) -> Result:
+        """The folder for this recipe, with whatever sound files an earlier attempt left in it."""
+        recipe = make_recipe(parameters, {result.name: result.key for result in inputs}, sources)
+        result = Result(name, self.folder / name / key_of(recipe), recipe)
+        result.folder.mkdir(parents=True, exist_ok=True)
+        if damaged := result.damaged():
+            for path in (*damaged, result.folder / _RECORD):
+                path.unlink(missing_ok=True)
+        return result
+
+    def find(self, name: str) -> Result | None:
+        """The current result of that name, if there is a whole one."""
+        folder = (self.folder / name / "current").resolve()
+        record = read_json(folder / _RECORD)
+        result = Result(name, folder, record["recipe"]) if record else None
+        return result if result and result.finished else None
+
+    def current(self, name: str) -> Result:
+        """The current result of that name, provided that it was made from the current ones before it."""
+        result = self.find(name)
+        advice = f"run its notebook, or `make book PROFILE={self.profile}`"
+        if result is None:
+            raise FileNotFoundError(f"the {self.profile} profile has no {name} yet: {advice}")
+        for source, key in result.recipe["inputs"].items():
+            if self.current(source).key != key:
+                raise ValueError(f"{name} was made from an earlier {source}: {advice}")
+        return result

@@ -1,0 +1,76 @@
+"""A set of simulations, defined by seeds alone. Any worker can remake any of them, so stars are never stored."""
+
+import zlib
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from helpers.dynamics.units import Array
+from helpers.stream.features import Features
+from helpers.stream.impact import Impact
+from helpers.stream.model import AAU, Stream
+from helpers.stream.observing import in_window, measure, select
+from helpers.stream.prior import PRIOR, Prior
+from helpers.stream.scenarios import Survey
+from helpers.stream.simulator import simulate_array
+
+SPLITS = ("training", "validation", "test")
+
+
+@dataclass(frozen=True)
+class Campaign:
+    """Impacts drawn from ``prior``, each with ``n_stars`` fresh stars."""
+
+    #: The number of streams in each of `SPLITS`.
+    sizes: Mapping[str, int]
+    seed: int = 0
+    n_stars: int = 12_000
+    model: Stream = AAU
+    prior: Prior = PRIOR
+
+    def rng(self, split: str, index: int, purpose: str) -> np.random.Generator:
+        """A generator of its own for each seed, split, simulation and purpose, so that none can overlap."""
+        key = (SPLITS.index(split), int(index), zlib.crc32(purpose.encode()))
+        return np.random.default_rng(np.random.SeedSequence(self.seed, spawn_key=key))
+
+    def theta(self, split: str, index: int) -> Array:
+        return self.prior.sample(self.rng(split, index, "impact"))
+
+    def impact(self, split: str, index: int) -> Impact:
+        return Impact.from_theta(self.theta(split, index))
+
+    def thetas(self, split: str) -> Array:
+        return np.array([self.theta(split, index) for index in range(self.sizes[split])])
+
+    def stars(self, split: str, index: int) -> Array:
+        """The stars in the window, shape (6, n), in random order."""
+        stars = simulate_array(
+            self.impact(split, index), self.n_stars, self.rng(split, index, "stars"), self.model
+        )
+        return in_window(stars, self.model)
+
+    def featurise(
+        self, split: str, indices: range, features: Features, draws: Mapping[Survey, int]
+    ) -> dict[Survey, dict[str, Array]]:
+        """Simulate each stream once, and observe and summarise it ``draws[survey]`` times for every survey.
+
+        Gives each survey's ``features``, with the ``theta`` and the sample size ``n_stars`` of each stream.
+        """
+        rows: dict[Survey, list[tuple[Array, int]]] = {survey: [] for survey in draws}
+        for index in indices:
+            stars = self.stars(split, index)
+            for survey, count in draws.items():
+                sample = measure(
+                    select(stars, survey, count), survey, self.model, self.rng(split, index, survey.name)
+                )
+                rows[survey].append((features(sample, survey, count), sample.values.shape[1] // count))
+        theta = np.array([self.theta(split, index) for index in indices])
+        return {
+            survey: {
+                "features": np.array([row[0] for row in found]),
+                "n_stars": np.array([row[1] for row in found]),
+                "theta": theta,
+            }
+            for survey, found in rows.items()
+        }

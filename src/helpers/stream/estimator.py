@@ -1,0 +1,173 @@
+"""Trained networks, with all that it takes to turn a table of stars into a posterior."""
+
+import json
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import safetensors.torch
+from astropy.table import Table
+from safetensors import SafetensorError, safe_open
+
+from helpers.dynamics.units import Array
+from helpers.files import atomic
+from helpers.inference.architecture import Architecture
+from helpers.inference.conditional import Network
+from helpers.inference.posterior import Density, NetworkDensity, Product
+from helpers.inference.training import History
+from helpers.stream.features import Features, describe, from_description
+from helpers.stream.model import Stream
+from helpers.stream.observing import read_sample, surveys_in
+from helpers.stream.posterior import Posterior
+from helpers.stream.prior import Prior
+from helpers.stream.scenarios import Survey
+
+#: The version of the file that `Estimator.save` writes.
+FORMAT = 1
+_HEADER = "kinks-and-wakes/stream-estimator"
+_SIZE_TOLERANCE = 1.25
+
+
+@dataclass(frozen=True)
+class Member:
+    """One survey's network."""
+
+    survey: Survey
+    features: Features
+    architecture: Architecture
+    network: Network
+    #: The smallest and the largest sample that it was trained on.
+    sample_sizes: tuple[int, int]
+    history: History
+    #: The recipe of its training, for the record.
+    provenance: dict[str, Any]
+
+    def summarise(self, seen: Table, model: Stream) -> Array:
+        sample = read_sample(seen, self.survey, model)
+        # Fewer columns of the same survey will do, but other errors would make the posterior's width wrong.
+        makers = surveys_in(seen)
+        if makers and not any(
+            replace(maker, name=self.survey.name, columns=self.survey.columns) == self.survey
+            for maker in makers
+        ):
+            raise ValueError(
+                f"these stars were observed as {' and '.join(maker.name for maker in makers)}, but the estimator is for {self.survey.name}"
+            )
+        size, (fewest, most) = sample.values.shape[1], self.sample_sizes
+        if not fewest / _SIZE_TOLERANCE <= size <= most * _SIZE_TOLERANCE:
+            trained = f"{fewest:,}" if fewest == most else f"{fewest:,} to {most:,}"
+            raise ValueError(
+                f"{size:,} stars have phi1 between {model.window[0]:g} and {model.window[1]:g} deg, "
+                f"but the {self.survey.name} estimator was trained on {trained}"
+            )
+        return self.features(sample, self.survey)[0]
+
+
+@dataclass(frozen=True)
+class Estimator:
+    """Turns one scenario's observations into posteriors. It has a member for each of the scenario's surveys."""
+
+    model: Stream
+    prior: Prior
+    members: tuple[Member, ...]
+
+    def posterior(self, seen: Table) -> Posterior:
+        """The posterior for a table like those of `observe`."""
+        return Posterior(
+            self.density(
+                *(member.summarise(self._rows_for(member, seen), self.model) for member in self.members)
+            )
+        )
+
+    def _rows_for(self, member: Member, seen: Table) -> Table:
+        if isinstance(seen, Table) and "survey" in seen.columns:
+            return seen[np.asarray(seen["survey"], str) == member.survey.name]
+        if len(self.members) > 1:
+            names = " or ".join(repr(member.survey.name) for member in self.members)
+            raise ValueError(f"the table has no column 'survey', to say whether each star is from {names}")
+        return seen
+
+    def density(self, *features: Array, effective_share: float = 1.0) -> Density:
+        """The posterior on plain arrays, from each member's features. Several are combined as a `Product`."""
+        factors = [
+            NetworkDensity(member.network, each, self.prior)
+            for member, each in zip(self.members, features, strict=True)
+        ]
+        return factors[0] if len(factors) == 1 else Product(factors, effective_share)
+
+    def save(self, path: str | Path) -> None:
+        """Write one safetensors file, which describes itself."""
+        members = [
+            {
+                "survey": asdict(member.survey),
+                "features": describe(member.features),
+                "architecture": asdict(member.architecture),
+                "sample_sizes": member.sample_sizes,
+                "history": member.history,
+                "provenance": member.provenance,
+            }
+            for member in self.members
+        ]
+        header = {
+            "format": FORMAT,
+            "model": asdict(self.model),
+            "prior": asdict(self.prior),
+            "members": members,
+        }
+        weights = {
+            f"{index}/{name}": tensor.contiguous()
+            for index, member in enumerate(self.members)
+            for name, tensor in member.network.state_dict().items()
+        }
+        with atomic(Path(path)) as scratch:
+            scratch.write_bytes(safetensors.torch.save(weights, {_HEADER: json.dumps(header)}))
+
+
+def combine(first: Estimator, *others: Estimator) -> Estimator:
+    """An estimator for several independent samples of one stream, by the paper's Eq. 5.1."""
+    if any((other.model, other.prior) != (first.model, first.prior) for other in others):
+        raise ValueError("estimators can be combined only if they share their stream and their prior")
+    members = tuple(member for estimator in (first, *others) for member in estimator.members)
+    if len({member.survey.name for member in members}) < len(members):
+        raise ValueError("a survey appears twice, and would be counted twice")
+    return replace(first, members=members)
+
+
+def load_estimator(path: str | Path) -> Estimator:
+    """Open an estimator that a run saved. The file holds arrays and JSON, and runs no code."""
+    if not Path(path).is_file():
+        raise FileNotFoundError(
+            f"there is no estimator file at {path}; `make book` saves them in data/runs/<profile>/estimators/"
+        )
+    try:
+        with safe_open(path, framework="pt") as file:
+            header = json.loads((file.metadata() or {})[_HEADER])
+            weights = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118 - it is not a dict
+    except (SafetensorError, KeyError) as error:
+        raise ValueError(f"{path} is not a stream estimator, or is damaged") from error
+    if header["format"] != FORMAT:
+        raise ValueError(
+            f"{path} has format {header['format']}, and this release reads format {FORMAT}; upgrade it"
+        )
+
+    members = []
+    for index, saved in enumerate(header["members"]):
+        architecture, prefix = Architecture(**saved["architecture"]), f"{index}/"
+        network = architecture.build()
+        network.load_state_dict(
+            {name.removeprefix(prefix): tensor for name, tensor in weights.items() if name.startswith(prefix)}
+        )
+        survey, features = Survey(**saved["survey"]), from_description(**saved["features"])
+        members.append(
+            Member(
+                survey,
+                features,
+                architecture,
+                network.eval(),
+                tuple(saved["sample_sizes"]),
+                saved["history"],
+                saved["provenance"],
+            )
+        )
+    return Estimator(Stream(**header["model"]), Prior(**header["prior"]), tuple(members))

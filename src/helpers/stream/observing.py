@@ -1,0 +1,153 @@
+"""From a stream's true stars to what a survey reports: a window, a sample, magnitudes and errors."""
+
+import json
+from dataclasses import asdict
+from functools import lru_cache
+from typing import NamedTuple
+
+import astropy.units as u
+import numpy as np
+from astropy.table import Table, vstack
+
+from helpers.dynamics.units import Array
+from helpers.stream import photometry
+from helpers.stream.model import Stream
+from helpers.stream.scenarios import COLUMNS, Survey, surveys_of
+from helpers.stream.simulator import Seed, model_of
+from helpers.stream.sky import DISTANCE, PHI1, PHI2, PM1, PM2, UNITS, VR
+from helpers.stream.tables import read_columns
+
+_QUANTILES = 4096
+
+
+class Sample(NamedTuple):
+    """Observed stars. ``values`` and ``errors`` have shape (6, n); rows that were not measured mean nothing."""
+
+    values: Array
+    errors: Array | None = None
+    magnitudes: Array | None = None  # g and r
+    pm_correlation: Array | None = None
+
+
+@lru_cache(maxsize=32)
+def error_table(survey: Survey, distance_modulus: float) -> Array:
+    """Rows of g, r, and the errors in pmra, pmdec and vr, at even quantiles of the survey's stars."""
+    assert survey.r_limit is not None
+    g, r = photometry.magnitudes((np.arange(_QUANTILES) + 0.5) / _QUANTILES, survey.r_limit, distance_modulus)
+    vr = photometry.SPECTROGRAPHS[survey.spectrograph](g, r) if survey.spectrograph else np.zeros_like(r)
+    return np.array([g, r, *survey.gaia_scale * photometry.gaia_dr3_errors(g, r), vr], np.float32)
+
+
+def _north(stars: Array, model: Stream) -> Array:
+    """The unit vector towards the ICRS pole at each star, along phi1 and phi2."""
+    phi1, phi2 = np.radians(stars[[PHI1, PHI2]])
+    x, y, z = (row[2] for row in model.rotation)
+    cos, sin = np.cos(phi1), np.sin(phi1)
+    north = np.array([y * cos - x * sin, z * np.cos(phi2) - (x * cos + y * sin) * np.sin(phi2)])
+    return north / np.sqrt(north[0] ** 2 + north[1] ** 2)
+
+
+def in_window(stars: Array, model: Stream) -> Array:
+    return stars.compress((model.window[0] < stars[PHI1]) & (stars[PHI1] < model.window[1]), axis=1)
+
+
+def measure(stars: Array, survey: Survey, model: Stream, rng: np.random.Generator) -> Sample:
+    """Give true ``stars`` (6, n) magnitudes, at random, and the errors that follow from them."""
+    if survey.r_limit is None:
+        return Sample(stars)
+    n = stars.shape[1]
+    drawn = error_table(survey, model.distance_modulus).take(rng.integers(_QUANTILES, size=n), axis=1)
+    if not survey.noisy_columns:
+        return Sample(stars, magnitudes=drawn[:2])
+    _, _, ra_error, dec_error, vr_error = drawn
+    values, errors, noise = stars.copy(), np.zeros_like(stars), rng.standard_normal((4, n), np.float32)
+
+    values[DISTANCE] *= 1 + survey.distance_error * noise[0]
+    # From the measured distance: an error quoted from the true one would give it away.
+    errors[DISTANCE] = survey.distance_error * np.abs(values[DISTANCE])
+    values[VR] += vr_error * noise[1]
+    errors[VR] = vr_error
+
+    # Gaia's errors are independent along RA and Dec, and so correlated in the stream's frame.
+    north = _north(stars, model)
+    by_dec, by_ra = north * dec_error, np.array([north[1], -north[0]]) * ra_error
+    values[[PM1, PM2]] += by_dec * noise[2] + by_ra * noise[3]
+    errors[[PM1, PM2]] = np.sqrt(by_dec**2 + by_ra**2)
+    correlation = (by_dec[0] * by_dec[1] + by_ra[0] * by_ra[1]) / np.maximum(errors[PM1] * errors[PM2], 1e-30)
+    return Sample(values, errors, drawn[:2], correlation)
+
+
+def select(shuffled: Array, survey: Survey, draws: int = 1) -> Array:
+    """``draws`` samples end to end, from stars in random order. They share no star while there are enough."""
+    available = shuffled.shape[1]
+    if survey.n_stars is None and draws == 1:
+        return shuffled
+    order = np.arange(draws * min(survey.n_stars or available, available)) % available
+    # Spectra are taken from the other end, so that a spectroscopic and a photometric sample are independent.
+    return shuffled.take(available - 1 - order if survey.spectrograph else order, axis=1)
+
+
+def _as_table(sample: Sample, survey: Survey) -> Table:
+    columns = {name: sample.values[COLUMNS.index(name)] << UNITS[name] for name in survey.columns}
+    if sample.errors is not None:
+        columns |= {
+            f"{name}_error": sample.errors[COLUMNS.index(name)] << UNITS[name]
+            for name in survey.noisy_columns
+        }
+    if {"pm1", "pm2"} <= set(survey.noisy_columns):
+        columns["pm1_pm2_corr"] = sample.pm_correlation
+    if sample.magnitudes is not None:
+        columns["g"], columns["r"] = sample.magnitudes.astype(float) << u.mag
+    return Table(columns, copy=False)
+
+
+def observe(stars: Table, scenario: str | Survey, seed: Seed = None, *, model: Stream | None = None) -> Table:
+    """See simulated stars as a survey would.
+
+    Args:
+        stars: A table like those of `simulate`.
+        scenario: A name from `SCENARIOS`, or a `Survey` of your own.
+        seed: Sets the sample, the magnitudes and the noise.
+        model: The stream. By default it is the one that the table was simulated from.
+
+    Returns:
+        The survey's columns, an ``<name>_error`` for each noisy one, and g and r where the survey has
+        a depth. A window with too few stars gives them all. ``future_combined`` stacks two samples with
+        no star in common, and its ``survey`` column tells them apart.
+    """
+    surveys = (scenario,) if isinstance(scenario, Survey) else surveys_of(scenario)
+    model = model or model_of(stars)
+    rng = np.random.default_rng(seed)
+    inside = in_window(read_columns(stars, {name for survey in surveys for name in survey.columns}), model)
+    if inside.shape[1] == 0:
+        raise ValueError(
+            f"no star has phi1 in the window from {model.window[0]:g} to {model.window[1]:g} deg"
+        )
+    if any(survey.n_stars for survey in surveys):
+        inside = inside.take(rng.permutation(inside.shape[1]), axis=1)
+
+    tables = [_as_table(measure(select(inside, survey), survey, model, rng), survey) for survey in surveys]
+    if len(tables) > 1:
+        for table, survey in zip(tables, surveys, strict=True):
+            table["survey"] = survey.name
+    seen = vstack(tables) if len(tables) > 1 else tables[0]
+    seen.meta = {**stars.meta, "SURVEYS": json.dumps([asdict(survey) for survey in surveys])}
+    return seen
+
+
+def surveys_in(seen: Table) -> list[Survey]:
+    """The surveys that `observe` made a table with; none for a table from elsewhere."""
+    return [Survey(**fields) for fields in json.loads(seen.meta.get("SURVEYS", "[]"))]
+
+
+def read_sample(seen: Table, survey: Survey, model: Stream) -> Sample:
+    """The stars in the window, from a table that has ``survey``'s columns and errors."""
+    values = read_columns(seen, survey.columns)
+    if not survey.noisy_columns:
+        return Sample(in_window(values, model))
+    errors = read_columns(seen, survey.noisy_columns, suffix="_error")
+    for name in survey.noisy_columns:
+        if (errors[COLUMNS.index(name)] < 0).any():
+            raise ValueError(f"column '{name}_error' has negative values")
+    both = in_window(np.vstack([values, errors]), model)
+    return Sample(both[:6], both[6:])

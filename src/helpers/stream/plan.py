@@ -1,0 +1,134 @@
+"""Part I's jobs: which notebook runs with which parameters, what it reads and writes, and the code it depends on."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import joblib
+
+from helpers.pipeline.jobs import Job
+from helpers.pipeline.results import Run
+from helpers.stream.scenarios import SCENARIOS, SURVEYS, surveys_of
+
+SIMULATION, MOCK = "stream/simulation", "stream/mock"
+
+
+def _in(folder: str, names: str) -> tuple[str, ...]:
+    return tuple(f"{folder}/{name}.py" for name in names.split())
+
+
+# An edit to one of these files remakes the stored result, and all that follows from it.
+SIMULATOR_SOURCES = (
+    "dynamics/*.py",
+    *_in("stream", "galaxy field spray impact sky simulator campaign"),
+    "inference/box.py",
+)
+FEATURE_SOURCES = _in("stream", "photometry observing binning features datasets")
+TRAINING_SOURCES = (
+    *_in("inference", "architecture conditional chain transformer soap training"),
+    *_in("stream", "prior stages"),
+)
+DIAGNOSTIC_SOURCES = (*_in("inference", "posterior diagnostics"), *_in("stream", "estimator stages"))
+# An edit to one of these runs the notebooks again, over whatever stored results still stand.
+_PAGE_SOURCES = (
+    "*.py",
+    "*.mplstyle",
+    "dynamics/*.py",
+    "inference/*.py",
+    "stream/*.py",
+    "stream/*.toml",
+    "pipeline/markdown.py",
+)
+
+# Guesses at one core's pace, for the time left.
+_SECONDS_PER_STREAM, _SECONDS_PER_STEP, _SECONDS_PER_TEST = 0.02, 0.027, 0.006
+
+
+def features_name(scenario: str) -> str:
+    return f"stream/features/{scenario}"
+
+
+def estimator_name(scenario: str) -> str:
+    return f"stream/estimator/{scenario}"
+
+
+def report_name(scenario: str) -> str:
+    return f"stream/report/{scenario}"
+
+
+def chosen(scenarios: Sequence[str] | None) -> list[str]:
+    """The scenarios asked for and those that they are made of, in the book's order; all of them by default."""
+    wanted = {
+        name
+        for scenario in scenarios or SCENARIOS
+        for name in (scenario, *(part.name for part in surveys_of(scenario)))
+    }
+    return [name for name in SCENARIOS if name in wanted]
+
+
+def jobs(run: Run, scenarios: Sequence[str] | None = None) -> list[Job]:
+    settings, names = run.settings["stream"], chosen(scenarios)
+    trained = [name for name in names if name in SURVEYS]
+    estimators, reports = tuple(map(estimator_name, names)), tuple(map(report_name, names))
+
+    def job(
+        page: str, notebook: str = "", scenario: str = "", many: list[str] | None = None, **fields: Any
+    ) -> Job:
+        parameters: dict[str, Any] = {"profile": run.profile}
+        parameters |= {"scenario": scenario} if scenario else {"scenarios": many} if many else {}
+        return Job(page, f"{notebook or page}.py", parameters, _PAGE_SOURCES, subtitle=scenario, **fields)
+
+    return [
+        job("index", many=names, reads=(SIMULATION, MOCK, *reports), trained=True),
+        job(
+            "stream/simulation",
+            settings={"streams": settings["streams"]},
+            writes=(SIMULATION,),
+            every_core=True,
+            seconds=30,
+        ),
+        job(
+            "stream/preprocessing",
+            many=trained,
+            settings={"draws": settings["draws"]},
+            reads=(SIMULATION,),
+            writes=tuple(map(features_name, trained)),
+            every_core=True,
+            seconds=20 + _SECONDS_PER_STREAM * sum(settings["streams"].values()) / joblib.cpu_count(),
+        ),
+        *(
+            job(
+                f"stream/training/{name}",
+                "stream/training",
+                name,
+                settings={"steps": settings["steps"][name]},
+                reads=(features_name(name),),
+                writes=(estimator_name(name),),
+                trained=True,
+                seconds=12 + _SECONDS_PER_STEP * settings["steps"][name],
+            )
+            for name in trained
+        ),
+        job("stream/comparison", many=names, reads=reports, trained=True),
+        *(
+            job(
+                f"stream/diagnostics/{name}",
+                "stream/diagnostics",
+                name,
+                settings={"test_samples": settings["test_samples"]},
+                reads=tuple(estimator_name(survey.name) for survey in SCENARIOS[name]),
+                writes=(report_name(name),) if name in trained else (report_name(name), estimator_name(name)),
+                trained=True,
+                seconds=12 + _SECONDS_PER_TEST * settings["streams"]["test"] * len(SCENARIOS[name]) ** 2,
+            )
+            for name in names
+        ),
+        job(
+            "stream/posteriors",
+            many=names,
+            settings={"mock_samples": settings["mock_samples"]},
+            reads=estimators,
+            writes=(MOCK,),
+            trained=True,
+            seconds=25,
+        ),
+    ]

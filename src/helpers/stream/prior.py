@@ -1,0 +1,64 @@
+"""The prior over impacts (the paper's Table 1), and the coordinates that the networks see."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from helpers.dynamics.units import Array
+from helpers.inference.box import Box
+
+NAMES = ("mass", "radius", "w_perp", "w_par", "b", "alpha")
+MASS, RADIUS, W_PERP, W_PAR, B, ALPHA = range(6)
+
+# Direction first, then speed, and the mass last but one: given those, the kick's size fixes it.
+_ORDER = [ALPHA, W_PAR, B, W_PERP, MASS, RADIUS]
+
+
+@dataclass(frozen=True)
+class Prior(Box):
+    """Uniform in log10 mass, log10 radius, w_perp, w_par, b and alpha.
+
+    (b, alpha, w_perp) and (b, alpha + 180, -w_perp) are one velocity, passing on opposite sides of the
+    stream, and they often fit alike. So the networks see |w_perp| and a signed b, in which those two
+    modes lie side by side.
+    """
+
+    low: tuple[float, ...] = (6.0, -1.0, -100.0, -100.0, 0.0, 0.0)
+    high: tuple[float, ...] = (8.0, 0.0, 100.0, 100.0, 3.0, 360.0)
+    periodic: tuple[bool, ...] = (False, False, False, False, False, True)
+
+    def __post_init__(self) -> None:
+        for name in ("low", "high", "periodic"):
+            object.__setattr__(self, name, tuple(getattr(self, name)))
+        if (self.span <= 0).any():
+            raise ValueError(f"the prior's range of {NAMES[int(self.span.argmin())]} is empty")
+        if (self.low[W_PERP], self.low[B], self.low[ALPHA], self.high[ALPHA]) != (
+            -self.high[W_PERP],
+            0,
+            0,
+            360,
+        ):
+            raise ValueError("the prior must be symmetric in w_perp, start at b = 0, and cover all of alpha")
+
+    @property
+    def cube_periodic(self) -> tuple[bool, ...]:
+        return tuple(self.periodic[k] for k in _ORDER)
+
+    def to_cube(self, theta: Array) -> Array:
+        cube = super().to_cube(theta)
+        far_side = cube[..., W_PERP] < 0
+        cube[..., ALPHA] = (cube[..., ALPHA] + far_side + 1) % 2 - 1
+        cube[..., B] = np.where(far_side, -1, 1) * (cube[..., B] + 1) / 2
+        cube[..., W_PERP] = 2 * np.abs(cube[..., W_PERP]) - 1
+        return cube[..., _ORDER]
+
+    def from_cube(self, cube: Array) -> Array:
+        cube = cube[..., np.argsort(_ORDER)]
+        far_side = np.signbit(cube[..., B])
+        cube[..., ALPHA] = (cube[..., ALPHA] + far_side + 1) % 2 - 1
+        cube[..., W_PERP] = np.where(far_side, -1, 1) * (cube[..., W_PERP] + 1) / 2
+        cube[..., B] = 2 * np.abs(cube[..., B]) - 1
+        return super().from_cube(cube)
+
+
+PRIOR = Prior()

@@ -1,0 +1,62 @@
+"""The observing scenarios, by name."""
+
+import tomllib
+from dataclasses import dataclass
+from importlib.resources import files
+
+#: The observables, in the order of every (6, n) array of stars.
+COLUMNS = ("phi1", "phi2", "distance", "pm1", "pm2", "vr")
+
+
+@dataclass(frozen=True)
+class Survey:
+    """One sample of a stream's stars, and its errors."""
+
+    name: str
+    #: What is measured.
+    columns: tuple[str, ...] = COLUMNS
+    #: The sample's size; None keeps every star in the window.
+    n_stars: int | None = None
+    #: The faintest r magnitude; None gives the stars no magnitudes and no errors.
+    r_limit: float | None = None
+    #: As a share of the distance.
+    distance_error: float = 0.0
+    #: Proper-motion errors, as a multiple of Gaia DR3's.
+    gaia_scale: float = 0.0
+    #: "S5", "4MOST", or None for exact velocities.
+    spectrograph: str | None = None
+
+    def __post_init__(self) -> None:
+        if not {"phi1", "phi2"} <= set(self.columns) <= set(COLUMNS):
+            raise ValueError(
+                f"{self.name}: columns must have phi1 and phi2, and be among {', '.join(COLUMNS)}"
+            )
+        object.__setattr__(self, "columns", tuple(name for name in COLUMNS if name in self.columns))
+        if self.noisy_columns and self.r_limit is None:
+            raise ValueError(f"{self.name}: a survey with errors needs an r_limit")
+
+    @property
+    def noisy_columns(self) -> tuple[str, ...]:
+        noise = {
+            "distance": self.distance_error,
+            "pm1": self.gaia_scale,
+            "pm2": self.gaia_scale,
+            "vr": self.spectrograph,
+        }
+        return tuple(name for name in self.columns if noise.get(name))
+
+
+_TABLES = tomllib.loads((files(__package__) / "scenarios.toml").read_text())
+
+#: The scenarios that have an estimator of their own.
+SURVEYS = {name: Survey(name, **table) for name, table in _TABLES.items() if "parts" not in table}
+#: Every scenario, and the surveys that it is made of.
+SCENARIOS = {
+    name: tuple(SURVEYS[part] for part in table.get("parts", [name])) for name, table in _TABLES.items()
+}
+
+
+def surveys_of(scenario: str) -> tuple[Survey, ...]:
+    if scenario not in SCENARIOS:
+        raise ValueError(f"unknown scenario {scenario!r}; choose from {', '.join(SCENARIOS)}")
+    return SCENARIOS[scenario]

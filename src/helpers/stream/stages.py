@@ -1,0 +1,126 @@
+"""The stored estimators, reports and mock posteriors: each is made only if its recipe is new."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from astropy.table import Table
+
+from helpers.files import atomic
+from helpers.inference.architecture import Architecture
+from helpers.inference.diagnostics import Report, diagnose
+from helpers.inference.training import Examples, Schedule, best_device, train
+from helpers.pipeline.progress import progress
+from helpers.pipeline.recipes import digest
+from helpers.pipeline.results import Result, Run
+from helpers.stream import datasets, plan
+from helpers.stream.estimator import Estimator, Member, combine, load_estimator
+from helpers.stream.scenarios import surveys_of
+
+_ESTIMATOR, _REPORT = "estimator.safetensors", "report.npz"
+
+#: A combined posterior's effective sample size in the diagnostics, as a share of the samples asked for.
+TEST_EFFECTIVE_SHARE = 0.25
+
+
+def estimator_path(run: Run, scenario: str) -> Path:
+    """Where `load_estimator` finds the scenario's current estimator."""
+    run.current(plan.estimator_name(scenario))  # refuses one that is missing or stale
+    return run.folder / "estimators" / f"{scenario}.safetensors"
+
+
+def _publish(run: Run, scenario: str, result: Result, **notes: object) -> Estimator:
+    result.finish(**notes)
+    with atomic(run.folder / "estimators" / f"{scenario}.safetensors") as link:
+        link.symlink_to(Path("..", result.name, result.key, _ESTIMATOR))
+    return load_estimator(result.folder / _ESTIMATOR)
+
+
+def train_estimator(
+    run: Run, scenario: str, architecture: Architecture, schedule: Schedule, seed: int = 0
+) -> Estimator:
+    """Train on the scenario's stored features and save the estimator. An interrupted run resumes."""
+    shards = run.current(plan.features_name(scenario))
+    settings = {"architecture": architecture, "schedule": schedule, "seed": seed}
+    result = run.open(plan.estimator_name(scenario), settings, [shards], plan.TRAINING_SOURCES)
+    if not result.finished:
+        campaign, network, checkpoint = (
+            datasets.load_campaign(run),
+            architecture.build(seed),
+            result.folder / "checkpoint.pt",
+        )
+        splits = [datasets.load_split(run, scenario, split) for split in ("training", "validation")]
+        training, validation = (
+            Examples(split["features"], campaign.prior.to_cube(split["theta"])) for split in splits
+        )
+        with progress(schedule.steps, "steps") as report:
+            history = train(network, training, validation, schedule, seed, checkpoint, report)
+        sizes = int(splits[0]["n_stars"].min()), int(splits[0]["n_stars"].max())
+        provenance = {
+            "streams": campaign.sizes,
+            "simulation_seed": campaign.seed,
+            **result.recipe["parameters"],
+        }
+        member = Member(
+            *datasets.load_features(run, scenario), architecture, network, sizes, history, provenance
+        )
+        Estimator(campaign.model, campaign.prior, (member,)).save(result.folder / _ESTIMATOR)
+        checkpoint.unlink()
+    return _publish(run, scenario, result, seed=seed, device=best_device().type)
+
+
+def scenario_estimator(run: Run, scenario: str) -> Estimator:
+    """The scenario's estimator. One of several surveys is first put together from theirs."""
+    parts = [survey.name for survey in surveys_of(scenario)]
+    if parts == [scenario]:
+        return load_estimator(estimator_path(run, scenario))
+    inputs = [run.current(plan.estimator_name(part)) for part in parts]
+    result = run.open(plan.estimator_name(scenario), {}, inputs, ["stream/estimator.py"])
+    if not result.finished:
+        combine(*(scenario_estimator(run, part) for part in parts)).save(result.folder / _ESTIMATOR)
+    return _publish(run, scenario, result)
+
+
+def diagnose_estimator(run: Run, scenario: str, n_samples: int, seed: int = 0) -> Report:
+    """Test the scenario's estimator on every test stream, and save the report."""
+    estimator = scenario_estimator(run, scenario)
+    inputs = [run.current(plan.estimator_name(scenario))]
+    result = run.open(
+        plan.report_name(scenario), {"n_samples": n_samples, "seed": seed}, inputs, plan.DIAGNOSTIC_SOURCES
+    )
+    if not result.finished:
+        tests = [datasets.load_split(run, member.survey.name, "test") for member in estimator.members]
+        observations = zip(*(test["features"][:, 0] for test in tests), strict=True)
+        posteriors = (
+            estimator.density(*features, effective_share=TEST_EFFECTIVE_SHARE) for features in observations
+        )
+        with progress(len(tests[0]["theta"]), "streams") as report:
+            diagnose(posteriors, tests[0]["theta"], n_samples, seed, report).save(result.folder / _REPORT)
+    result.finish(seed=seed)
+    return load_report(run, scenario)
+
+
+def load_report(run: Run, scenario: str) -> Report:
+    return Report.load(run.current(plan.report_name(scenario)).folder / _REPORT)
+
+
+def store_mock_samples(run: Run, samples: Mapping[str, Table], **parameters: object) -> Result:
+    """Keep each scenario's posterior samples as ``<scenario>.fits``. ``parameters`` say what they are of."""
+    inputs = [run.current(plan.estimator_name(scenario)) for scenario in samples]
+    content = {name: digest(table.as_array().tobytes()) for name, table in samples.items()}
+    result = run.open(plan.MOCK, {**parameters, "content": content}, inputs, [])
+    if not result.finished:
+        for scenario, table in samples.items():
+            with atomic(result.folder / f"{scenario}.fits") as scratch:
+                table.write(scratch)
+    result.finish(seed=parameters["seed"])
+    return result
+
+
+def load_mock_samples(run: Run) -> tuple[dict[str, Table], dict[str, Any]]:
+    """Each scenario's samples, and the parameters that they were stored with."""
+    result = run.current(plan.MOCK)
+    parameters = result.recipe["parameters"]
+    return {
+        scenario: Table.read(result.folder / f"{scenario}.fits") for scenario in parameters["content"]
+    }, parameters

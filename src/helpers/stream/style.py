@@ -1,0 +1,49 @@
+"""Part I's colours and axis labels."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+#: One colour-blind-safe colour for each scenario; any that you add is grey.
+COLOURS = defaultdict(
+    lambda: "#666666",
+    ideal_6d="#0072B2",
+    ideal_5d="#56B4E9",
+    ideal_3d="#009E73",
+    ideal_2d="#999933",
+    present_6d="#D55E00",
+    future_2d="#E69F00",
+    future_6d="#CC79A7",
+    future_combined="#332288",
+)
+
+PARAMETERS = (
+    r"$\log_{10} M/M_\odot$",
+    r"$\log_{10} r$/kpc",
+    r"$w_\perp$ [km/s]",
+    r"$w_\parallel$ [km/s]",
+    r"$b$ [kpc]",
+    r"$\alpha$ [deg]",
+)
+
+#: Each observable's symbol and unit.
+OBSERVABLES = {
+    "phi1": (r"\phi_1", "deg"),
+    "phi2": (r"\phi_2", "deg"),
+    "distance": ("d", "kpc"),
+    "pm1": (r"\mu_1", "mas/yr"),
+    "pm2": (r"\mu_2", "mas/yr"),
+    "vr": ("v_r", "km/s"),
+}
+
+
+def label(observable: str, offset: bool = False) -> str:
+    symbol, unit = OBSERVABLES[observable]
+    return rf"$\Delta {symbol}$ [{unit}]" if offset else f"${symbol}$ [{unit}]"
+
+
+def families(scenarios: Iterable[str]) -> dict[str, list[str]]:
+    """The scenarios as the paper's figures group them. An empty group is left out."""
+    groups: dict[str, list[str]] = {}
+    for name in scenarios:
+        groups.setdefault("ideal" if name.startswith("ideal") else "realistic", []).append(name)
+    return groups

@@ -1,0 +1,64 @@
+"""Numbers that describe impacts and their posteriors, and the paper's own for comparison."""
+
+import tomllib
+from importlib.resources import files
+
+import numpy as np
+from astropy.table import Table
+
+from helpers.dynamics.units import Array, G
+from helpers.stream.prior import NAMES, PRIOR
+
+#: Results of Nguyen et al. (2025): ``gain`` by scenario, and ``table_2`` by scenario.
+PAPER = tomllib.loads((files(__package__) / "paper.toml").read_text())
+
+#: The columns of the paper's Table 2, with the digits to print.
+TABLE_2 = {
+    r"$M$ [$10^7 M_\odot$]": 2,
+    r"$r$ [kpc]": 2,
+    r"$w_\parallel$ [km/s]": 0,
+    r"$w_\perp$ [km/s]": 0,
+    r"$w_\mathrm{tot}$ [km/s]": 0,
+    r"$b$ [kpc]": 2,
+    r"$\alpha$ [deg]": 0,
+}
+
+
+def kick(theta: Array) -> Array:
+    """The size of the impulse, in km/s (the paper's Eq. 5.7)."""
+    log_mass, log_radius, w_perp, w_par, b, _ = theta.T
+    return G * 10**log_mass * np.abs(w_perp) / ((w_perp**2 + w_par**2) * np.hypot(b, 10**log_radius))
+
+
+def as_theta(samples: Table) -> Array:
+    """A table of samples as an array (n, 6). Alpha is unwrapped about its mean, so that no mode is cut at 0."""
+    theta = np.column_stack([np.asarray(samples[name], float) for name in NAMES])
+    theta[:, :2] = np.log10(theta[:, :2])
+    return PRIOR.unwrap(theta, PRIOR.centre(theta))
+
+
+def table_2_columns(theta: Array) -> Array:
+    """Parameters (..., 6) as the quantities of `TABLE_2`."""
+    log_mass, log_radius, w_perp, w_par, b, alpha = theta.T
+    return np.array(
+        [10 ** (log_mass - 7), 10**log_radius, w_par, w_perp, np.hypot(w_par, w_perp), b, alpha]
+    ).T
+
+
+def intervals(samples: Table) -> Array:
+    """For each quantity of `TABLE_2`: its median, and how far its central 68% interval reaches above and below."""
+    low, median, high = np.percentile(table_2_columns(as_theta(samples)), [16, 50, 84], axis=0)
+    return np.column_stack([np.append(median[:-1], median[-1] % 360), high - median, median - low])
+
+
+def mass_precision(rows: Array) -> float:
+    """Half the mass's 68% interval over its median, from `intervals`."""
+    median, above, below = rows[0]
+    return float((above + below) / (2 * median))
+
+
+def typeset(rows: Array) -> list[str]:
+    return [
+        f"${median:.{digits}f}^{{+{above:.{digits}f}}}_{{-{below:.{digits}f}}}$"
+        for (median, above, below), digits in zip(rows, TABLE_2.values(), strict=True)
+    ]
