@@ -42,8 +42,7 @@ described = {
 shown = [name for name in described if name in samples] or list(samples)
 precisions = [summaries.mass_precision(summaries.intervals(samples[name])) for name in shown]
 answer = "; ".join(
-    f"{precision:.0%} from {described.get(name, name)}"
-    for name, precision in zip(shown, precisions, strict=True)
+    f"{precision:.0%} from {described.get(name, name)}" for name, precision in zip(shown, precisions, strict=True)
 )
 page.quote(answer=answer, millions=truth.mass / 1e6, n_test=campaign.sizes["test"])
 page.quote(n_scenarios=len(reports), n_passed=sum(not report.problems(NAMES) for report in reports))

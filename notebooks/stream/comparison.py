@@ -107,9 +107,7 @@ for family, series in families.items():
 
 # %% tags=["remove-cell"]
 ranked = sorted(reports, key=lambda name: reports[name].gain)
-page.quote(
-    worst=ranked[0], worst_gain=reports[ranked[0]].gain, best=ranked[-1], best_gain=reports[ranked[-1]].gain
-)
+page.quote(worst=ranked[0], worst_gain=reports[ranked[0]].gain, best=ranked[-1], best_gain=reports[ranked[-1]].gain)
 page.quote(n_passed=sum(not report.problems(NAMES) for report in reports.values()), n_scenarios=len(reports))
 
 # %% [markdown]

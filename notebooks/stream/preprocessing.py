@@ -77,10 +77,7 @@ speed = MAS_PER_YEAR * 10 ** (model.distance_modulus / 5 - 2)
 rows = []
 for survey in (survey for survey in SURVEYS.values() if survey.n_stars):
     errors = survey.gaia_scale * gaia
-    cells = [
-        " / ".join(f"{error:.2g}" for error in errors * unit) if errors.any() else "none"
-        for unit in (1, speed)
-    ]
+    cells = [" / ".join(f"{error:.2g}" for error in errors * unit) if errors.any() else "none" for unit in (1, speed)]
     rows.append((f"`{survey.name}`", f"{survey.n_stars:,}", survey.r_limit, *cells))
 page.table(["Scenario", "Stars", "Faintest r", "Error in RA / Dec [mas/yr]", "The same [km/s]"], rows)
 

@@ -31,9 +31,7 @@ def _book(arguments: argparse.Namespace) -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         run = Run(arguments.profile)
-        jobs = with_overrides(
-            run, plan.jobs(run, arguments.scenarios.replace(",", " ").split()), arguments.set
-        )
+        jobs = with_overrides(run, plan.jobs(run, arguments.scenarios.replace(",", " ").split()), arguments.set)
         build(run, jobs, run.root / "book" / "_build" / "html")
     except (BuildError, ValueError, OSError) as error:
         sys.exit(f"\nThe book was not built. {error}")
@@ -53,9 +51,7 @@ def main() -> None:
     book = commands.add_parser("book", help="run the stale notebooks and render the site")
     book.add_argument("--profile", default="laptop", help="a table of data/profiles.toml")
     book.add_argument("--scenarios", default="", help="names separated by spaces; all of them by default")
-    book.add_argument(
-        "--set", type=_overrides, default={}, help='notebook parameters, such as "T_a=0.3 phi_a=-6"'
-    )
+    book.add_argument("--set", type=_overrides, default={}, help='notebook parameters, such as "T_a=0.3 phi_a=-6"')
     book.set_defaults(command=_book)
     commands.add_parser("bench", help="time the simulator against gala").set_defaults(command=_bench)
     arguments = parser.parse_args()

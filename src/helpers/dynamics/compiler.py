@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +10,7 @@ import numba
 import platformdirs
 
 # Fast math, but a NaN must still show as one, and reassociation turns cheap inverse roots into divisions.
-_OPTIONS = {"fastmath": {"nsz", "arcp", "contract", "afn"}, "error_model": "numpy", "nogil": True}
+_njit: Any = partial(numba.njit, fastmath={"nsz", "arcp", "contract", "afn"}, error_model="numpy", nogil=True)
 
 # numba notices edits to a kernel's own file, but not to the force terms that it inlines from this folder.
 _SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
@@ -21,7 +22,7 @@ def _compile(function: Callable[..., Any], **options: Any) -> Any:
     config: Any = numba.config
     default, config.CACHE_DIR = config.CACHE_DIR, str(_CACHE)
     try:
-        return numba.njit(cache=True, **_OPTIONS, **options)(function)
+        return _njit(cache=True, **options)(function)
     finally:
         config.CACHE_DIR = default
 
@@ -43,9 +44,9 @@ def parallel_kernel(function: Callable[..., Any]) -> Any:
 
 def inline(function: Callable[..., Any]) -> Any:
     """Compile into each caller, so that the caller's loop can still be vectorised."""
-    return numba.njit(forceinline=True, _nrt=False, **_OPTIONS)(function)
+    return _njit(forceinline=True, _nrt=False)(function)
 
 
 def template(function: Callable[..., Any]) -> Any:
     """Like `inline`, for a function that takes another as an argument; its callers stay cacheable."""
-    return numba.njit(inline="always", **_OPTIONS)(function)
+    return _njit(inline="always")(function)

@@ -35,9 +35,7 @@ def _horner(s: float, fit: Fit, first: int, count: int) -> float:
 @inline
 def _quadratic_in_mu(mu: float, s: float, fit: Fit, first: int) -> float:
     second, third = first + _FLAT, first + 2 * _FLAT
-    return _horner(s, fit, first, _FLAT) + mu * (
-        _horner(s, fit, second, _FLAT) + mu * _horner(s, fit, third, _FLAT)
-    )
+    return _horner(s, fit, first, _FLAT) + mu * (_horner(s, fit, second, _FLAT) + mu * _horner(s, fit, third, _FLAT))
 
 
 @inline
@@ -68,9 +66,7 @@ def fitted_accelerations(positions: Array, fit: Fit) -> Array:
     result = np.empty_like(positions)
     for i in range(positions.shape[1]):
         x, y, z = positions[0, i], positions[1, i], positions[2, i]
-        result[0, i], result[1, i], result[2, i] = fitted_acceleration(
-            x, y, z, fitted_variables(x, y, z, fit), fit
-        )
+        result[0, i], result[1, i], result[2, i] = fitted_acceleration(x, y, z, fitted_variables(x, y, z, fit), fit)
     return result
 
 

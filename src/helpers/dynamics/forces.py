@@ -35,7 +35,7 @@ def nfw_pull(r2: float, density: float, radius: float) -> float:
 
 @inline
 def chandrasekhar_drag(speed: float, mass: float, density: float, dispersion: float, coulomb: float) -> float:
-    """Dynamical friction as a rate, a = -drag * velocity (Binney & Tremaine 2008, Eq. 8.7)."""
+    """Dynamical friction as a rate, a = -drag * velocity, for a Maxwellian background."""
     x = speed / (math.sqrt(2) * dispersion)
     slower = math.erf(x) - 2 * x / math.sqrt(math.pi) * math.exp(-x * x)
     return 4 * math.pi * G * G * mass * density * coulomb * slower / speed**3

@@ -35,9 +35,7 @@ def leapfrog(
             vx, vy, vz = vx + half * ax, vy + half * ay, vz + half * az
             x, y, z = x + step * vx, y + step * vy, z + step * vz
             time += step
-            ax, ay, az = acceleration(
-                time, (x, y, z), (vx + half * ax, vy + half * ay, vz + half * az), model
-            )
+            ax, ay, az = acceleration(time, (x, y, z), (vx + half * ax, vy + half * ay, vz + half * az), model)
             vx, vy, vz = vx + half * ax, vy + half * ay, vz + half * az
         track[row] = x, y, z, vx, vy, vz
     return track

@@ -1,4 +1,4 @@
-"""The gravity of discs and spheroids, from their densities (Dehnen & Binney 1998, section 2.3).
+"""The gravity of discs and spheroids, from their densities (Dehnen & Binney 1998).
 
 A thin disc defeats a multipole expansion. So each disc gets the closed-form potential
 4 pi G Sigma(r) H(z), where H'' is its vertical profile, and the smooth density that this
@@ -65,9 +65,7 @@ def _multipole_gradient(density: Callable[[Array, Array], Array], radius: Array,
     r, ell = np.exp(_LOG_RADII)[:, None], _MULTIPOLES
     nodes, weights = np.polynomial.legendre.leggauss(120)
     mu, weights = (nodes + 1) / 2, weights / 2
-    source = (
-        r**2 * (density(r * np.sqrt(1 - mu**2), r * mu) * weights) @ legendre_p_all(ell[-1], mu)[0, ell].T
-    )
+    source = r**2 * (density(r * np.sqrt(1 - mu**2), r * mu) * weights) @ legendre_p_all(ell[-1], mu)[0, ell].T
 
     def shell_sum(shells: Array, power: Array) -> Array:
         # Simpson's rule would ring at high l, so integrate (r'/r)^power exactly against a linear source.
@@ -90,8 +88,7 @@ def _multipole_gradient(density: Callable[[Array, Array], Array], radius: Array,
     distance = np.hypot(radius, z)
     cos, sin = z / distance, radius / distance
     by_log_r, by_mu = (
-        RectBivariateSpline(_LOG_RADII, grid, values).ev(np.log(distance), cos)
-        for values in (by_log_r, by_mu)
+        RectBivariateSpline(_LOG_RADII, grid, values).ev(np.log(distance), cos) for values in (by_log_r, by_mu)
     )
     return np.array([sin * (by_log_r - cos * by_mu), cos * by_log_r + sin**2 * by_mu]) / distance
 
@@ -120,16 +117,6 @@ def tabulated_acceleration(x: float, y: float, z: float, table: Array) -> Vector
     softened = x * x + y * y + z * z + 1
     falloff = 1 / (softened * math.sqrt(softened))
     w00, w01, w10, w11 = (1 - u) * (1 - v), (1 - u) * v, u * (1 - v), u * v
-    inward = (
-        w00 * table[i, j, 0]
-        + w01 * table[i, j + 1, 0]
-        + w10 * table[i + 1, j, 0]
-        + w11 * table[i + 1, j + 1, 0]
-    )
-    down = (
-        w00 * table[i, j, 1]
-        + w01 * table[i, j + 1, 1]
-        + w10 * table[i + 1, j, 1]
-        + w11 * table[i + 1, j + 1, 1]
-    )
+    inward = w00 * table[i, j, 0] + w01 * table[i, j + 1, 0] + w10 * table[i + 1, j, 0] + w11 * table[i + 1, j + 1, 0]
+    down = w00 * table[i, j, 1] + w01 * table[i, j + 1, 1] + w10 * table[i + 1, j, 1] + w11 * table[i + 1, j + 1, 1]
     return -inward * falloff * x, -inward * falloff * y, -down * falloff * z

@@ -36,9 +36,7 @@ class Field(NamedTuple):
 
     step: float
     galaxy: Fit
-    satellite: (
-        Array  # (n + 1, 8): position, GM, radius, and the frame's acceleration; a node with no GM is skipped
-    )
+    satellite: Array  # (n + 1, 8): position, GM, radius, and the frame's acceleration; a node with no GM is skipped
     resolution: float  # the most that a star may move in a substep, as a share of its distance from a body
 
 
@@ -142,9 +140,7 @@ def rewind(end: Array, field: Field, body: Array) -> Array:
             count = _substeps(clearance, field.resolution)
             time = step / count
             for k in range(count):
-                state, _ = _kick_by_body(
-                    _coast(state, time / 2), _body_at(body, n, n - 1, (k + 0.5) / count), time
-                )
+                state, _ = _kick_by_body(_coast(state, time / 2), _body_at(body, n, n - 1, (k + 0.5) / count), time)
                 state = _coast(state, time / 2)
     return track
 
@@ -158,7 +154,7 @@ def _get(block: Array, i: int) -> State:
 
 
 @inline
-def _least_bits(bits: int, value: float) -> int:
+def _least_bits(bits: np.int32, value: float) -> np.int32:
     # Positive floats sort as their bits do, and only an integer minimum is vectorised.
     return min(np.int32(bits), single(value).view(np.int32))
 
@@ -169,9 +165,9 @@ def _kick_block(block: Array, galaxy: Fit, satellite: Row, time: float) -> None:
     if satellite[GM] > 0:
         for i in range(_BLOCK):
             state = _get(block, i)
-            block[_U + i], block[_V + i], block[_W + i] = _kick(
-                state, _satellite_acceleration(state, satellite), time
-            )[3:]
+            block[_U + i], block[_V + i], block[_W + i] = _kick(state, _satellite_acceleration(state, satellite), time)[
+                3:
+            ]
     for i in range(_BLOCK):
         block[_S + i], block[_MU + i], block[_SIGN + i] = fitted_variables(
             block[_X + i], block[_Y + i], block[_Z + i], galaxy
@@ -196,9 +192,7 @@ def _substep_block(block: Array, first: Row, second: Row, time: float) -> tuple[
 
 
 @inline
-def _look_ahead(
-    block: Array, body: Array, n: int, step: float, resolution: float, seen2: float
-) -> tuple[int, int]:
+def _look_ahead(block: Array, body: Array, n: int, step: float, resolution: float, seen2: float) -> tuple[int, int]:
     """The substeps that drift n needs for one body, and the node at which to look again."""
     safe = body[n, REACH] * (single(1.5) + single(1) / resolution)
     if seen2 > safe * safe:
@@ -229,9 +223,7 @@ def _advance_block(
                 block[row * _BLOCK + alive] = stars[row, start + alive]
             alive += 1
             due_first, due_second, near_first, near_second = n, n, single(0), single(0)
-        _kick_block(
-            block, field.galaxy, _satellite_at(field.satellite, n), step if n < last else single(0.5) * step
-        )
+        _kick_block(block, field.galaxy, _satellite_at(field.satellite, n), step if n < last else single(0.5) * step)
         if n < last:
             for_first = for_second = 1
             if n >= due_first:
@@ -263,7 +255,7 @@ def _advance_on_threads(
 ) -> None:
     # Old blocks cost the most, so deal them out in turn.
     for thread in numba.prange(threads):
-        field = Field(step, to_fixed_tuple(galaxy, FIT_LENGTH), satellite, resolution)
+        field = Field(step, to_fixed_tuple(galaxy, FIT_LENGTH), satellite, resolution)  # type: ignore[call-arg]
         block = np.empty(9 * _BLOCK, np.float32)
         for start in range(thread * _BLOCK, len(born), threads * _BLOCK):
             _advance_block(block, stars, born, start, field, first, second)
@@ -276,9 +268,7 @@ def advance(stars: Array, born: Array, field: Field, first: Array, second: Array
     leapfrog's velocities, those of the drift before their node, and leave with the last node's own.
     """
     galaxy, threads = np.array(field.galaxy, np.float32), numba.get_num_threads()
-    _advance_on_threads(
-        stars, born, field.step, galaxy, field.satellite, field.resolution, first, second, threads
-    )
+    _advance_on_threads(stars, born, field.step, galaxy, field.satellite, field.resolution, first, second, threads)
 
 
 def no_body(n_nodes: int) -> Array:

@@ -32,7 +32,7 @@ class Box:
         return np.where(self.periodic, (theta - self.low) % self.span + self.low, theta)
 
     def contains(self, theta: np.ndarray) -> np.ndarray:
-        return (self.periodic | ((self.low <= theta) & (theta <= self.high))).all(axis=-1)
+        return np.asarray((self.periodic | ((self.low <= theta) & (theta <= self.high))).all(axis=-1))
 
     def unwrap(self, theta: np.ndarray, around: np.ndarray) -> np.ndarray:
         """Move each periodic parameter by whole turns, to within half a turn of ``around``."""

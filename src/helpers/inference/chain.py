@@ -33,9 +33,7 @@ class _Head(nn.Module):
         self.circles = [k for k in range(d) if periodic[k]]
         owners = torch.tensor([*range(d), *self.circles])  # the parameter behind each column of `_embed`
         self.register_buffer("periodic", torch.tensor(periodic), persistent=False)
-        self.register_buffer(
-            "earlier", (owners < torch.arange(d)[:, None])[:, None].float(), persistent=False
-        )
+        self.register_buffer("earlier", (owners < torch.arange(d)[:, None])[:, None].float(), persistent=False)
         self.from_context = nn.Linear(context, d * hidden)
         self.from_earlier = nn.Parameter(0.7 * torch.randn(d, len(owners), hidden))
         self.middle = nn.Parameter(torch.randn(d, hidden, hidden) / hidden**0.5)
@@ -46,21 +44,15 @@ class _Head(nn.Module):
 
     def _embed(self, cube: Tensor) -> Tensor:
         angles = math.pi * cube
-        return torch.cat(
-            [torch.where(self.periodic, angles.sin(), 2 * cube), angles[:, self.circles].cos()], -1
-        )
+        return torch.cat([torch.where(self.periodic, angles.sin(), 2 * cube), angles[:, self.circles].cos()], -1)
 
     def mixtures(self, context: Tensor, cube: Tensor, factors: slice) -> tuple[Tensor, ...]:
         """Log weights, centres, inverse scales, and the standardised ends; each is (factors, points, components)."""
         hidden = silu(
-            torch.baddbmm(
-                context[factors], self._embed(cube) * self.earlier[factors], self.from_earlier[factors]
-            )
+            torch.baddbmm(context[factors], self._embed(cube) * self.earlier[factors], self.from_earlier[factors])
         )
         hidden = hidden + silu(torch.baddbmm(self.middle_bias[factors], hidden, self.middle[factors]))
-        logits, centres, log_scales = torch.baddbmm(self.out_bias[factors], hidden, self.out[factors]).chunk(
-            3, -1
-        )
+        logits, centres, log_scales = torch.baddbmm(self.out_bias[factors], hidden, self.out[factors]).chunk(3, -1)
         sharpness = torch.exp(1.5 - log_scales.clamp(-6, 4))
         shift = centres * ~self.periodic[factors, None, None]
         return logits.log_softmax(-1), centres, sharpness, (-1 - shift) * sharpness, (1 - shift) * sharpness
@@ -72,9 +64,7 @@ class _Chain(Conditional):
         self.context = head.from_context(summary).view(self.batch, self.d, -1).transpose(0, 1)
 
     def _context_for(self, n_points: int) -> Tensor:
-        return (
-            self.context if self.batch in (1, n_points) else self.context.repeat(1, n_points // self.batch, 1)
-        )
+        return self.context if self.batch in (1, n_points) else self.context.repeat(1, n_points // self.batch, 1)
 
     def log_prob(self, cube: Tensor) -> Tensor:
         points = cube.reshape(-1, self.d)
@@ -98,9 +88,9 @@ class _Chain(Conditional):
             # Invert the distribution function from whichever tail keeps its precision.
             flip = torch.where(low + high > 0, -1.0, 1.0)
             low, high = torch.minimum(flip * low, flip * high), torch.maximum(flip * low, flip * high)
-            log_cdf = torch.logaddexp(
-                torch.log1p(-where) + logsigmoid(low), where.log() + logsigmoid(high)
-            ).clamp(max=0)
+            log_cdf = torch.logaddexp(torch.log1p(-where) + logsigmoid(low), where.log() + logsigmoid(high)).clamp(
+                max=0
+            )
             z = (log_cdf - torch.log(-torch.expm1(log_cdf))).clamp(low, high)
             value = (centre + flip * z / sharpness)[:, 0]
             points[:, k] = _wrap(value) if k in self.head.circles else value.clamp(-1, 1)

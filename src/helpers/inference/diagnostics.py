@@ -22,9 +22,7 @@ LEVELS = np.linspace(0, 1, 101)
 def _tarp_curve(samples: np.ndarray, truths: np.ndarray, references: np.ndarray) -> np.ndarray:
     state = np.random.get_state()  # noqa: NPY002 - tarp reseeds the global generator on every call
     try:
-        coverage, credibility = tarp.get_tarp_coverage(
-            samples, truths, references, num_alpha_bins=len(LEVELS) - 1
-        )
+        coverage, credibility = tarp.get_tarp_coverage(samples, truths, references, num_alpha_bins=len(LEVELS) - 1)
     finally:
         np.random.set_state(state)  # noqa: NPY002
     return np.interp(LEVELS, credibility, coverage)
@@ -43,13 +41,9 @@ def tarp_curves(
     curve = _tarp_curve(samples, truths, references)
 
     # tarp's own bootstrap overwrites its inputs, and has no width when seeded. Only distances matter to it.
-    far, true_far = (
-        np.linalg.norm(values - references, axis=-1, keepdims=True) for values in (samples, truths)
-    )
+    far, true_far = (np.linalg.norm(values - references, axis=-1, keepdims=True) for values in (samples, truths))
     picks = rng.integers(len(truths), size=(n_bootstrap, len(truths)))
-    resampled = [
-        _tarp_curve(far.take(pick, axis=1), true_far[pick], np.zeros_like(true_far)) for pick in picks
-    ]
+    resampled = [_tarp_curve(far.take(pick, axis=1), true_far[pick], np.zeros_like(true_far)) for pick in picks]
     return np.array([curve, *np.percentile(resampled, [16, 84], axis=0)])
 
 
@@ -87,18 +81,14 @@ class Report:
         """For each parameter, the share of truths inside the central interval."""
         return (np.abs(self.ranks - 0.5) < level / 2).mean(axis=0)
 
-    def problems(
-        self, names: Sequence[str], tarp_limit: float = 0.045, coverage_limit: float = 0.05
-    ) -> list[str]:
+    def problems(self, names: Sequence[str], tarp_limit: float = 0.045, coverage_limit: float = 0.05) -> list[str]:
         """Each test that the posteriors fail, in words. The limits suit 2,000 cases or more."""
         found = []
         if self.gain <= 3 * self.gain_error + 1e-6:
             found.append(f"they tell no more than the prior (gain {self.gain:.2f} nats)")
         if self.tarp_error > tarp_limit:
             found.append(f"TARP strays {self.tarp_error:.3f} from the diagonal")
-        for name, covered, below in zip(
-            names, self.coverage(0.68), (self.ranks < 0.5).mean(axis=0), strict=True
-        ):
+        for name, covered, below in zip(names, self.coverage(0.68), (self.ranks < 0.5).mean(axis=0), strict=True):
             if abs(below - 0.5) > coverage_limit:
                 found.append(f"{name} is biased (the truth is below the median {below:.0%} of the time)")
             if abs(covered - 0.68) > coverage_limit:
@@ -135,9 +125,7 @@ def diagnose(
         rank = ((theta < prior.unwrap(truth, centre)).sum(axis=0) + rng.random(len(truth))) / (n_samples + 1)
         low, high = np.percentile(theta, [16, 84], axis=0)
         gain = posterior.log_prob(truth[None])[0] - prior.log_density
-        rows.append(
-            (draws.theta[draws.log_prob.argmax()], rank, (high - low) / 2, gain, draws.effective_size)
-        )
+        rows.append((draws.theta[draws.log_prob.argmax()], rank, (high - low) / 2, gain, draws.effective_size))
         if case % 50 == 0:
             on_progress(case)
     best, ranks, widths, gains, sizes = map(np.array, zip(*rows, strict=True))

@@ -113,24 +113,21 @@ def corners(
     samples: Mapping[str, np.ndarray], colours: Sequence[str], truth: np.ndarray, labels: Sequence[str]
 ) -> Figure:
     """68% and 95% contours. All the sets share their ranges and bins, and each histogram has unit area."""
-    ends = np.array(
-        [truth, *(end for each in samples.values() for end in np.percentile(each, [1.5, 98.5], axis=0))]
-    )
+    ends = np.array([truth, *(end for each in samples.values() for end in np.percentile(each, [1.5, 98.5], axis=0))])
     margin = 0.06 * np.ptp(ends, axis=0)
     ranges = np.column_stack([ends.min(axis=0) - margin, ends.max(axis=0) + margin])
     figure, _ = plt.subplots(len(labels), len(labels), figsize=(8, 8), layout="none")
     for each, colour in zip(samples.values(), colours, strict=True):
         corner.corner(
-            each, bins=60, range=ranges, color=colour, labels=labels, fig=figure, smooth=0.8, levels=(0.68, 0.95), max_n_ticks=4,
-            plot_datapoints=False, plot_density=False, no_fill_contours=True, quiet=True, labelpad=0.1,
-            hist_kwargs={"density": True, "color": colour, "linewidth": 1.2}, contour_kwargs={"linewidths": (0.6, 1.3), "colors": colour},
+            each, bins=60, range=ranges, color=colour, labels=labels, fig=figure, smooth=0.8, levels=(0.68, 0.95),
+            plot_datapoints=False, plot_density=False, no_fill_contours=True, quiet=True, labelpad=0.1, max_n_ticks=4,
+            hist_kwargs={"density": True, "color": colour, "linewidth": 1.2},
+            contour_kwargs={"linewidths": (0.6, 1.3), "colors": colour},
         )  # fmt: skip
     corner.overplot_lines(figure, truth, **_GUIDE)
     for axis in figure.axes[:: len(labels) + 1]:
         axis.relim()
         axis.autoscale(axis="y")
-    handles = [
-        Line2D([], [], color=colour, label=name) for name, colour in zip(samples, colours, strict=True)
-    ]
+    handles = [Line2D([], [], color=colour, label=name) for name, colour in zip(samples, colours, strict=True)]
     figure.legend(handles=handles, loc="upper right", bbox_to_anchor=(0.9, 0.9), fontsize="large")
     return figure

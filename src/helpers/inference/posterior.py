@@ -58,9 +58,7 @@ class NetworkDensity(Density):
                 else torch.default_generator
             )
             generator.manual_seed(int(rng.integers(2**63)))
-            cube = torch.cat(
-                [self.conditional.sample(min(_CHUNK, n - done))[:, 0] for done in range(0, n, _CHUNK)]
-            )
+            cube = torch.cat([self.conditional.sample(min(_CHUNK, n - done))[:, 0] for done in range(0, n, _CHUNK)])
         theta = self.prior.wrap(self.prior.from_cube(cube.cpu().numpy().astype(float))).clip(
             self.prior.low, self.prior.high
         )
@@ -107,9 +105,7 @@ class Product(Density):
         ]
         return np.concatenate([draws.theta for draws in drawn]), np.array(log_factors)
 
-    def _weigh(
-        self, wanted: float, rng: np.random.Generator
-    ) -> tuple[np.ndarray, np.ndarray, np.ndarray, float]:
+    def _weigh(self, wanted: float, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray, np.ndarray, float]:
         """Points, the product there, their log weights, and the effective sample size, which is at least ``wanted``."""
         points, products, weights = [], [], []
         total, batch = 0, 2 * wanted
@@ -117,9 +113,7 @@ class Product(Density):
             theta, log_factors = self._propose(int(min(batch, 1e6)) // len(self.factors) + 1, rng)
             points.append(theta)
             products.append(self._unnormalised(log_factors))
-            weights.append(
-                products[-1] - np.logaddexp.reduce(log_factors, axis=0) + np.log(len(self.factors))
-            )
+            weights.append(products[-1] - np.logaddexp.reduce(log_factors, axis=0) + np.log(len(self.factors)))
             log_weights, total = np.concatenate(weights), total + len(theta)
             relative = np.exp(log_weights - log_weights.max())
             size = float(relative.sum() ** 2 / (relative**2).sum())
@@ -133,9 +127,7 @@ class Product(Density):
             batch = min(1.1 * wanted / size - 1, 4) * total
 
     def draw(self, n: int, rng: np.random.Generator) -> Draws:
-        theta, product, log_weights, size = self._weigh(
-            max(self.effective_share * n, self._FEWEST_EFFECTIVE), rng
-        )
+        theta, product, log_weights, size = self._weigh(max(self.effective_share * n, self._FEWEST_EFFECTIVE), rng)
         total = logsumexp(log_weights)
         # Systematic resampling repeats no point more than it must.
         picks = np.searchsorted(np.cumsum(np.exp(log_weights - total)), (rng.random() + np.arange(n)) / n)
@@ -144,13 +136,8 @@ class Product(Density):
 
     @cached_property
     def _log_normaliser(self) -> float:
-        log_weights = self._weigh(self._NORMALISING_SIZE * self.effective_share**2, np.random.default_rng(0))[
-            2
-        ]
+        log_weights = self._weigh(self._NORMALISING_SIZE * self.effective_share**2, np.random.default_rng(0))[2]
         return float(logsumexp(log_weights) - np.log(len(log_weights)))
 
     def log_prob(self, theta: np.ndarray) -> np.ndarray:
-        return (
-            self._unnormalised(np.array([factor.log_prob(theta) for factor in self.factors]))
-            - self._log_normaliser
-        )
+        return self._unnormalised(np.array([factor.log_prob(theta) for factor in self.factors])) - self._log_normaliser

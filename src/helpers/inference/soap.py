@@ -27,9 +27,7 @@ def _track_basis(state: dict[str, Any], gradient: Tensor) -> None:
     for side, dim, matrix in (("left", -2, gradient), ("right", -1, gradient.mT)):
         if step == 1:
             state[f"{side}_covariance"] = matrix @ matrix.mT
-            state[side] = (
-                torch.linalg.eigh(state[f"{side}_covariance"].cpu().double()).eigenvectors.flip(-1).to(matrix)
-            )
+            state[side] = torch.linalg.eigh(state[f"{side}_covariance"].cpu().double()).eigenvectors.flip(-1).to(matrix)
         elif step % 2 or step < _EARLY_REFRESHES[-1]:
             state[f"{side}_covariance"].mul_(_COVARIANCE_MEMORY).add_(matrix @ matrix.mT)
         if step in _EARLY_REFRESHES or step % _REFRESH_EVERY == 0:
@@ -61,9 +59,7 @@ class Soap(torch.optim.Optimizer):
             _track_basis(state, gradient)
             if state["step"] == 1:
                 return  # in its own eigenbasis a gradient is diagonal, and Adam would magnify the rounding errors
-            gradient, momentum = (
-                state["left"].mT @ matrix @ state["right"] for matrix in (gradient, momentum)
-            )
+            gradient, momentum = (state["left"].mT @ matrix @ state["right"] for matrix in (gradient, momentum))
         state["variance"].mul_(_VARIANCE_MEMORY).addcmul_(gradient, gradient, value=1 - _VARIANCE_MEMORY)
         update = momentum / state["variance"].sqrt().add_(1e-8)
         if rotate:

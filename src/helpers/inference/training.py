@@ -110,9 +110,7 @@ def _run_steps(
     for step in steps:
         epoch, batch = divmod(step, len(cube) // size)
         if batch == 0 or step == steps.start:
-            order = torch.as_tensor(
-                np.random.default_rng([seed, epoch]).permutation(len(cube)), device=cube.device
-            )
+            order = torch.as_tensor(np.random.default_rng([seed, epoch]).permutation(len(cube)), device=cube.device)
         rows = order[batch * size : (batch + 1) * size]
         gain = network(features[rows, (rows + epoch) % features.shape[1]]).gain(cube[rows]).mean()
         optimiser.zero_grad()
@@ -162,14 +160,10 @@ def train(
         started = time.monotonic()
         with torch.random.fork_rng():
             torch.manual_seed(int(np.random.SeedSequence([seed, check]).generate_state(1)[0]))  # for dropout
-            gain = _run_steps(
-                network, optimiser, *train_set, schedule, range(stops[check], stops[check + 1]), seed
-            )
+            gain = _run_steps(network, optimiser, *train_set, schedule, range(stops[check], stops[check + 1]), seed)
         held_out = _mean_gain(network, *check_set)
         if not (math.isfinite(gain) and math.isfinite(held_out)):
-            raise FloatingPointError(
-                f"the loss is not finite by step {stops[check + 1]}; try a lower learning rate"
-            )
+            raise FloatingPointError(f"the loss is not finite by step {stops[check + 1]}; try a lower learning rate")
         if held_out > max(history["validation"], default=-math.inf):
             best = copy.deepcopy(network.state_dict())
         seconds = max(history["seconds"], default=0) + time.monotonic() - started

@@ -37,9 +37,7 @@ class Transformer(Network):
         self.mlp = nn.Sequential()
         for inputs in (64, 256, 256):
             self.mlp.extend([nn.Linear(inputs, 256), nn.ReLU(), nn.BatchNorm1d(256), nn.Dropout(0.1)])
-        self.flow = zuko.flows.NSF(
-            len(periodic), context=256, transforms=5, bins=15, hidden_features=[256] * 6
-        )
+        self.flow = zuko.flows.NSF(len(periodic), context=256, transforms=5, bins=15, hidden_features=[256] * 6)
 
     def _filled(self, features: Tensor) -> Tensor:
         return features[..., 0] > 0 if self.masked else torch.ones_like(features[..., 0], dtype=torch.bool)

@@ -25,11 +25,7 @@ def _tagged(cell: NotebookNode, tag: str) -> bool:
 
 
 def _code_cells(notebook: NotebookNode) -> list[NotebookNode]:
-    return [
-        cell
-        for cell in notebook.cells
-        if cell.cell_type == "code" and not _tagged(cell, "injected-parameters")
-    ]
+    return [cell for cell in notebook.cells if cell.cell_type == "code" and not _tagged(cell, "injected-parameters")]
 
 
 def parameter_names(source: Path) -> set[str]:
@@ -84,7 +80,8 @@ def failure(source: Path, folder: Path) -> str:
             errors = [f"{out.ename}: {out.evalue}" for out in cell.outputs if out.output_type == "error"]
             quoted = re.sub(r"(?m)^", "    ", cell.source)
             cause = errors[0] if errors else "The kernel died."
-            return f"code cell {number} failed, at {source}:{line}\n\n{quoted}\n\n{cause}\nThe full log is {folder / 'log.txt'}"
+            log = folder / "log.txt"
+            return f"code cell {number} failed, at {source}:{line}\n\n{quoted}\n\n{cause}\nThe full log is {log}"
     return f"{source} did not run; see {folder / 'log.txt'}"
 
 
@@ -103,7 +100,5 @@ def page(source: Path, folder: Path, subtitle: str = "", caveat: str = "") -> No
     notebook.cells[0].source = (
         f"{title}\n\n:::{{warning}}\n{caveat}\n:::\n{opening}" if caveat else f"{title}\n{opening}"
     )
-    notebook.metadata = nbformat.from_dict(
-        {key: executed.metadata[key] for key in ("kernelspec", "language_info")}
-    )
+    notebook.metadata = nbformat.from_dict({key: executed.metadata[key] for key in ("kernelspec", "language_info")})
     return notebook

@@ -18,7 +18,7 @@ def digest(content: bytes) -> str:
 
 def make_recipe(parameters: Mapping[str, Any], inputs: Mapping[str, str], sources: Iterable[str]) -> Recipe:
     """``sources`` are globs within the package."""
-    hashes = {}
+    hashes: dict[str, str] = {}
     for pattern in sources:
         paths = sorted(_PACKAGE.glob(pattern))
         if not paths:
@@ -36,18 +36,12 @@ def _changes(old: Any, new: Any, name: str = "") -> list[tuple[str, Any, Any]]:
     if not (isinstance(old, dict) and isinstance(new, dict)):
         return [] if old == new else [(name, old, new)]
     names = sorted(old.keys() | new.keys())
-    return [
-        change
-        for key in names
-        for change in _changes(old.get(key), new.get(key), f"{name}.{key}".lstrip("."))
-    ]
+    return [change for key in names for change in _changes(old.get(key), new.get(key), f"{name}.{key}".lstrip("."))]
 
 
 def differences(old: Recipe, new: Recipe) -> list[str]:
     """Why a result made by ``old`` will not do for ``new``, in words."""
-    parameters, inputs, sources = (
-        _changes(old[part], new[part]) for part in ("parameters", "inputs", "sources")
-    )
+    parameters, inputs, sources = (_changes(old[part], new[part]) for part in ("parameters", "inputs", "sources"))
     return [
         *(f"{name} went from {before} to {after}" for name, before, after in parameters),
         *(f"its input {name} changed" for name, _, _ in inputs),

@@ -32,9 +32,7 @@ class Result:
     def record(self) -> dict[str, Any] | None:
         record = read_json(self.folder / _RECORD)
         if record and record["format"] != FORMAT:
-            raise ValueError(
-                f"{self.folder} has format {record['format']}, and this release reads format {FORMAT}"
-            )
+            raise ValueError(f"{self.folder} has format {record['format']}, and this release reads format {FORMAT}")
         return record
 
     def damaged(self) -> list[Path]:
@@ -50,9 +48,7 @@ class Result:
         """Record what was made, with ``notes`` for the status page. Later stages now read this result."""
         if not self.finished:
             files = {
-                path.name: path.stat().st_size
-                for path in sorted(self.folder.glob("[!.]*"))
-                if path.name != _RECORD
+                path.name: path.stat().st_size for path in sorted(self.folder.glob("[!.]*")) if path.name != _RECORD
             }
             seconds = time.monotonic() - self._opened
             record = {

@@ -74,9 +74,7 @@ class Scheduler:
         print(f"{erase}[{clock(time.monotonic() - self.started):>5}] {text}", flush=True)
 
     def _start_ready(self) -> None:
-        unmade = {
-            name for job in (*self.waiting, *(each.job for each in self.running)) for name in job.writes
-        }
+        unmade = {name for job in (*self.waiting, *(each.job for each in self.running)) for name in job.writes}
         ready = [job for job in self.waiting if unmade.isdisjoint(job.reads)]
         for job in ready:
             free = self.cores - sum(each.cores for each in self.running)
@@ -90,9 +88,7 @@ class Scheduler:
                 more = f", and {len(reasons) - _MOST_REASONS} more" if len(reasons) > _MOST_REASONS else ""
                 self._say(f"{job.page}: running, because {'; '.join(reasons[:_MOST_REASONS])}{more}")
                 job.forget(self.run)
-                process = notebooks.start(
-                    job.source(self.run), job.parameters, job.folder(self.run), cores, self.lock
-                )
+                process = notebooks.start(job.source(self.run), job.parameters, job.folder(self.run), cores, self.lock)
                 self.running.append(_Running(job, recipe, process, cores))
             else:
                 self._say(f"{job.page}: up to date")
@@ -102,9 +98,7 @@ class Scheduler:
             self.running.remove(done)
             job, seconds = done.job, time.monotonic() - done.started
             if done.process.returncode != 0:
-                raise BuildError(
-                    f"{job.page}: {notebooks.failure(job.source(self.run), job.folder(self.run))}"
-                )
+                raise BuildError(f"{job.page}: {notebooks.failure(job.source(self.run), job.folder(self.run))}")
             job.remember(self.run, done.recipe, seconds)
             self._say(f"{job.page}: done in {clock(seconds)}")
 

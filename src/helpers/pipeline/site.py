@@ -31,6 +31,7 @@ def render(run: Run, jobs: Sequence[Job], site: Path) -> None:
     staging = run.folder / "site"
     shutil.rmtree(staging, ignore_errors=True)
     source = shutil.copytree(run.root / "book", staging / "book", ignore=shutil.ignore_patterns("_build"))
+    shutil.copy(run.root / "_config.yml", source)
     for job in jobs:
         path = source / f"{job.page}.ipynb"
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -48,7 +49,6 @@ def render(run: Run, jobs: Sequence[Job], site: Path) -> None:
         "--all",
         "-q",
     ]
-    command += ["--config", str(run.root / "_config.yml")]
     done = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, check=False)
     if done.returncode != 0:
         raise BuildError(f"the site did not render:\n{done.stdout}")

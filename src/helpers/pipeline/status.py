@@ -15,7 +15,9 @@ from helpers.pipeline.markdown import table
 from helpers.pipeline.results import Run
 from helpers.pipeline.scheduler import clock
 
-_PACKAGES = "kinks-and-wakes numpy scipy numba astropy gala pygaia torch zuko tarp corner matplotlib papermill jupyter-book"
+_PACKAGES = (
+    "kinks-and-wakes numpy scipy numba astropy gala pygaia torch zuko tarp corner matplotlib papermill jupyter-book"
+)
 
 
 def _commit(run: Run) -> str:

@@ -29,7 +29,7 @@ def _bin_moments(values: Array, bins: Array, n_bins: int) -> tuple[Array, Array,
 
 def _even_bins(place: Array, n_bins: int) -> Array:
     low, span = place.min(), np.ptp(place)
-    return np.minimum(((place - low) * (n_bins / span if span > 0 else 0)).astype(np.intp), n_bins - 1)
+    return np.minimum(((place - low) * (n_bins / span if span > 1e-9 else 0)).astype(np.intp), n_bins - 1)
 
 
 def fit_track(stars: Array, n_bins: int) -> Array:
@@ -62,9 +62,7 @@ def _arc_lengths(stars: Array, track: Array) -> Array:
         below = min(max(int(x / spacing), 0), n - 2)
         reach = abs(y - track[1, below] - rises[below] * (x / spacing - below))
         best = np.inf
-        for k in range(
-            max(int((x - reach) / spacing), 0), min(max(int((x + reach) / spacing), below), n - 2) + 1
-        ):
+        for k in range(max(int((x - reach) / spacing), 0), min(max(int((x + reach) / spacing), below), n - 2) + 1):
             dx, dy = x - k * spacing, y - track[1, k]
             part = min(max(dx * runs[k] + dy * slopes[k], 0.0), 1.0)
             miss = (dx - part * spacing) ** 2 + (dy - part * rises[k]) ** 2

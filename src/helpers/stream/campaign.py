@@ -45,9 +45,7 @@ class Campaign:
 
     def stars(self, split: str, index: int) -> Array:
         """The stars in the window, shape (6, n), in random order."""
-        stars = simulate_array(
-            self.impact(split, index), self.n_stars, self.rng(split, index, "stars"), self.model
-        )
+        stars = simulate_array(self.impact(split, index), self.n_stars, self.rng(split, index, "stars"), self.model)
         return in_window(stars, self.model)
 
     def featurise(
@@ -61,9 +59,7 @@ class Campaign:
         for index in indices:
             stars = self.stars(split, index)
             for survey, count in draws.items():
-                sample = measure(
-                    select(stars, survey, count), survey, self.model, self.rng(split, index, survey.name)
-                )
+                sample = measure(select(stars, survey, count), survey, self.model, self.rng(split, index, survey.name))
                 rows[survey].append((features(sample, survey, count), sample.values.shape[1] // count))
         theta = np.array([self.theta(split, index) for index in indices])
         return {

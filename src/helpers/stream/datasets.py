@@ -37,7 +37,7 @@ def store_campaign(run: Run, campaign: Campaign, n_examples: int = 12) -> Result
 
 def load_campaign(run: Run) -> Campaign:
     saved = run.current(plan.SIMULATION).recipe["parameters"]
-    return Campaign(**saved | {"model": Stream(**saved["model"]), "prior": Prior(**saved["prior"])})
+    return Campaign(saved["sizes"], saved["seed"], saved["n_stars"], Stream(**saved["model"]), Prior(**saved["prior"]))
 
 
 def load_example_streams(run: Run) -> list[Array]:
@@ -68,9 +68,7 @@ def _make_shard(
     return len(indices)
 
 
-def store_features(
-    run: Run, surveys: Iterable[Survey], features: Features, draws: Mapping[str, int]
-) -> list[Result]:
+def store_features(run: Run, surveys: Iterable[Survey], features: Features, draws: Mapping[str, int]) -> list[Result]:
     """Simulate, observe and summarise every stream of the stored campaign, on every core.
 
     A stream is simulated once for all the surveys. Shards that are already there are kept.

@@ -48,12 +48,10 @@ class Member:
         # Fewer columns of the same survey will do, but other errors would make the posterior's width wrong.
         makers = surveys_in(seen)
         if makers and not any(
-            replace(maker, name=self.survey.name, columns=self.survey.columns) == self.survey
-            for maker in makers
+            replace(maker, name=self.survey.name, columns=self.survey.columns) == self.survey for maker in makers
         ):
-            raise ValueError(
-                f"these stars were observed as {' and '.join(maker.name for maker in makers)}, but the estimator is for {self.survey.name}"
-            )
+            names = " and ".join(maker.name for maker in makers)
+            raise ValueError(f"these stars were observed as {names}, but the estimator is for {self.survey.name}")
         size, (fewest, most) = sample.values.shape[1], self.sample_sizes
         if not fewest / _SIZE_TOLERANCE <= size <= most * _SIZE_TOLERANCE:
             trained = f"{fewest:,}" if fewest == most else f"{fewest:,} to {most:,}"
@@ -75,9 +73,7 @@ class Estimator:
     def posterior(self, seen: Table) -> Posterior:
         """The posterior for a table like those of `observe`."""
         return Posterior(
-            self.density(
-                *(member.summarise(self._rows_for(member, seen), self.model) for member in self.members)
-            )
+            self.density(*(member.summarise(self._rows_for(member, seen), self.model) for member in self.members))
         )
 
     def _rows_for(self, member: Member, seen: Table) -> Table:
@@ -147,9 +143,7 @@ def load_estimator(path: str | Path) -> Estimator:
     except (SafetensorError, KeyError) as error:
         raise ValueError(f"{path} is not a stream estimator, or is damaged") from error
     if header["format"] != FORMAT:
-        raise ValueError(
-            f"{path} has format {header['format']}, and this release reads format {FORMAT}; upgrade it"
-        )
+        raise ValueError(f"{path} has format {header['format']}, and this release reads format {FORMAT}; upgrade it")
 
     members = []
     for index, saved in enumerate(header["members"]):

@@ -20,9 +20,7 @@ _FADE = 0.6  # how much less each farther node counts in that
 
 
 @kernel
-def _node_moments(
-    place: Array, values: Array, errors: Array, track: Array, width: float, moments: Array
-) -> None:
+def _node_moments(place: Array, values: Array, errors: Array, track: Array, width: float, moments: Array) -> None:
     """Fill ``moments`` (draws, nodes, 2) with the mean and mean square of one observable's offset, in widths."""
     draws, nodes, _ = moments.shape
     size = len(place) // draws
@@ -76,9 +74,7 @@ class Offsets:
         if stars.shape[1] < 100:
             raise ValueError(f"the unperturbed stream hardly enters the window {model.window}")
         fits = [np.polynomial.Legendre.fit(stars[PHI1], row, 6) for row in stars[1:]]
-        nodes = np.linspace(model.window[0], model.window[1], n_nodes).clip(
-            stars[PHI1].min(), stars[PHI1].max()
-        )
+        nodes = np.linspace(model.window[0], model.window[1], n_nodes).clip(stars[PHI1].min(), stars[PHI1].max())
         widths = [float(np.std(row - fit(stars[PHI1]))) for row, fit in zip(stars[1:], fits, strict=True)]
         return cls(model.window, tuple(tuple(fit(nodes).tolist()) for fit in fits), tuple(widths))
 
@@ -96,9 +92,7 @@ class Offsets:
 
     def __call__(self, sample: Sample, survey: Survey, draws: int = 1) -> Array:
         """Shape (draws, nodes, channels): the offsets of the survey's observables, then their spreads."""
-        place = (sample.values[PHI1] - self.window[0]) * (
-            (len(self.nodes) - 1) / (self.window[1] - self.window[0])
-        )
+        place = (sample.values[PHI1] - self.window[0]) * ((len(self.nodes) - 1) / (self.window[1] - self.window[0]))
         rows = [COLUMNS.index(name) for name in survey.columns[1:]]
         moments = np.empty((len(rows), draws, len(self.nodes), 2))
         for row, out in zip(rows, moments, strict=True):
@@ -125,13 +119,8 @@ class ArcBins:
     def __call__(self, sample: Sample, survey: Survey, draws: int = 1) -> Array:
         """Shape (draws, bins, channels): whether each bin has stars, then its means, then its deviations."""
         stars = sample.values[[COLUMNS.index(name) for name in survey.columns]]
-        binned = (
-            bin_along_track(np.ascontiguousarray(part), self.n_bins)
-            for part in np.split(stars, draws, axis=1)
-        )
-        return np.array(
-            [np.column_stack([bins.filled, bins.means, bins.deviations]) for bins in binned], single
-        )
+        binned = (bin_along_track(np.ascontiguousarray(part), self.n_bins) for part in np.split(stars, draws, axis=1))
+        return np.array([np.column_stack([bins.filled, bins.means, bins.deviations]) for bins in binned], single)
 
 
 Features = Offsets | ArcBins

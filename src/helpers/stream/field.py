@@ -77,9 +77,7 @@ def _force_equations(track: Array, step: float, core: float, slab: float) -> tup
     tube = track[:, :3] + 0.05 * radii * rng.normal(size=(len(track), 3))
     # A thick shell keeps the force sound wherever a kick may send a star.
     shell = rng.normal(size=tube.shape)
-    shell *= (np.geomspace(radii.min() / 3, radii.max() * 3, len(track)) / np.linalg.norm(shell, axis=1))[
-        :, None
-    ]
+    shell *= (np.geomspace(radii.min() / 3, radii.max() * 3, len(track)) / np.linalg.norm(shell, axis=1))[:, None]
     points = np.vstack([tube, shell])
 
     target = galaxy.milky_way_acceleration(points + step**2 / 12 * galaxy.milky_way_acceleration(points))
@@ -115,20 +113,14 @@ def _fit(stream: Stream, refinement: float) -> tuple[Array, float, Fit]:
     def orbit_error(whitened: Array) -> Array:
         field = swarm.Field(step, force(whitened), lmc, 1.0)
         rewound = swarm.rewind(_shifted(today, field), field, nobody)
-        return (
-            (rewound[:, :3] + step**2 / 12 * rewound[:, 6:] - true_orbit).ravel()
-            * _ORBIT_WEIGHT
-            / len(times) ** 0.5
-        )
+        return (rewound[:, :3] + step**2 / 12 * rewound[:, 6:] - true_orbit).ravel() * _ORBIT_WEIGHT / len(times) ** 0.5
 
     # Errors in the force add up over many orbits. Two Gauss-Newton steps make them cancel instead.
     identity, nudge = np.eye(len(best)), 1e-6
     for _ in range(2):
         error = orbit_error(whitened)
         slopes = np.column_stack([orbit_error(whitened + nudge * row) - error for row in identity]) / nudge
-        whitened = (
-            whitened + np.linalg.lstsq(np.vstack([identity, slopes]), np.r_[best - whitened, -error])[0]
-        )
+        whitened = whitened + np.linalg.lstsq(np.vstack([identity, slopes]), np.r_[best - whitened, -error])[0]
     return track, step, force(whitened)
 
 

@@ -66,9 +66,7 @@ def _lmc_drag(r: float, speed: float) -> float:
     y, peak = r / HALO_RADIUS, 2.16258 * HALO_RADIUS
     peak_speed = peak * math.sqrt(nfw_pull(peak * peak, HALO_DENSITY, HALO_RADIUS))
     dispersion = peak_speed * 1.4393 * y**0.354 / (1 + 1.1756 * y**0.725)
-    return chandrasekhar_drag(
-        speed, LMC_MASS, HALO_DENSITY / (y * (1 + y) ** 2), dispersion, math.log(impact_ratio)
-    )
+    return chandrasekhar_drag(speed, LMC_MASS, HALO_DENSITY / (y * (1 + y) ** 2), dispersion, math.log(impact_ratio))
 
 
 @inline
@@ -131,9 +129,7 @@ def milky_way_acceleration(positions: Array) -> Array:
 def lmc_positions(times: Array) -> Array:
     """Where the LMC was, shape (n, 3)."""
     track = galaxy().lmc
-    return np.column_stack(
-        [np.interp(-times / _LMC_STEP, np.arange(len(track)), track[:, k]) for k in range(3)]
-    )
+    return np.column_stack([np.interp(-times / _LMC_STEP, np.arange(len(track)), track[:, k]) for k in range(3)])
 
 
 def orbit(start: Array, time: float, end: float, n_rows: int = 1, max_step: float = MYR / 4) -> Array:

@@ -50,9 +50,7 @@ class Impact:
         if self.radius <= 0:
             raise ValueError(f"radius must be positive, but is {self.radius:g} kpc")
         if self.b < 0:
-            raise ValueError(
-                f"b must not be negative, but is {self.b:g} kpc; add 180 deg to alpha for the far side"
-            )
+            raise ValueError(f"b must not be negative, but is {self.b:g} kpc; add 180 deg to alpha for the far side")
 
     @property
     def theta(self) -> Array:
@@ -99,9 +97,5 @@ def subhalo(impact: Impact, stream: Stream, refinement: float = 1.0) -> spray.Su
     """The subhalo at its closest approach."""
     state, axes = anchor(stream, refinement)
     cos, sin = np.cos(np.radians(impact.alpha)), np.sin(np.radians(impact.alpha))
-    offset = np.array(
-        [[impact.b * cos, 0, impact.b * sin], [-impact.w_perp * sin, impact.w_par, impact.w_perp * cos]]
-    )
-    return spray.Subhalo(
-        impact.mass, impact.radius, state + (offset @ axes).ravel(), -stream.impact_time * GYR
-    )
+    offset = np.array([[impact.b * cos, 0, impact.b * sin], [-impact.w_perp * sin, impact.w_par, impact.w_perp * cos]])
+    return spray.Subhalo(impact.mass, impact.radius, state + (offset @ axes).ravel(), -stream.impact_time * GYR)

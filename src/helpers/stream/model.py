@@ -18,9 +18,7 @@ def plain_number(name: str, value: Any, unit: u.UnitBase) -> float:
     try:
         number = float(value.to_value(unit) if isinstance(value, u.Quantity) else value)
     except (TypeError, ValueError) as error:
-        raise ValueError(
-            f"{name} must be one number, in {unit} or with a like unit, not {value!r}"
-        ) from error
+        raise ValueError(f"{name} must be one number, in {unit} or with a like unit, not {value!r}") from error
     if not math.isfinite(number):
         raise ValueError(f"{name} must be finite, not {number}")
     return number
@@ -91,8 +89,7 @@ class Stream:
 
 
 STREAMS = {
-    name: Stream(**table)
-    for name, table in tomllib.loads((files(__package__) / "streams.toml").read_text()).items()
+    name: Stream(**table) for name, table in tomllib.loads((files(__package__) / "streams.toml").read_text()).items()
 }
 #: The ATLAS-Aliqa Uma stream.
 AAU = STREAMS["aau"]

@@ -90,10 +90,7 @@ def select(shuffled: Array, survey: Survey, draws: int = 1) -> Array:
 def _as_table(sample: Sample, survey: Survey) -> Table:
     columns = {name: sample.values[COLUMNS.index(name)] << UNITS[name] for name in survey.columns}
     if sample.errors is not None:
-        columns |= {
-            f"{name}_error": sample.errors[COLUMNS.index(name)] << UNITS[name]
-            for name in survey.noisy_columns
-        }
+        columns |= {f"{name}_error": sample.errors[COLUMNS.index(name)] << UNITS[name] for name in survey.noisy_columns}
     if {"pm1", "pm2"} <= set(survey.noisy_columns):
         columns["pm1_pm2_corr"] = sample.pm_correlation
     if sample.magnitudes is not None:
@@ -120,9 +117,7 @@ def observe(stars: Table, scenario: str | Survey, seed: Seed = None, *, model: S
     rng = np.random.default_rng(seed)
     inside = in_window(read_columns(stars, {name for survey in surveys for name in survey.columns}), model)
     if inside.shape[1] == 0:
-        raise ValueError(
-            f"no star has phi1 in the window from {model.window[0]:g} to {model.window[1]:g} deg"
-        )
+        raise ValueError(f"no star has phi1 in the window from {model.window[0]:g} to {model.window[1]:g} deg")
     if any(survey.n_stars for survey in surveys):
         inside = inside.take(rng.permutation(inside.shape[1]), axis=1)
 

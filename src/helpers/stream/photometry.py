@@ -13,8 +13,9 @@ POPULATION = np.array([
     (0.00, -0.999, 0.566), (1.00, -0.673, 0.507), (2.00, -0.335, 0.465), (2.50, -0.178, 0.441),
     (2.75, -0.102, 0.408), (3.00, 0.000, 0.330), (3.25, 0.127, 0.240), (3.50, 0.269, 0.201),
     (3.75, 0.418, 0.192), (4.00, 0.564, 0.203), (4.50, 0.815, 0.239), (5.00, 1.027, 0.300),
-    (5.50, 1.209, 0.372), (6.00, 1.361, 0.463), (7.00, 1.594, 0.686), (8.00, 1.788, 0.929),
-    (9.00, 2.026, 1.112), (10.00, 2.265, 1.262), (11.00, 2.412, 1.424), (12.00, 2.504, 1.554),
+    (5.50, 1.209, 0.372), (6.00, 1.361, 0.463), (6.50, 1.487, 0.567), (7.00, 1.594, 0.686),
+    (7.50, 1.690, 0.813), (8.00, 1.788, 0.929), (8.50, 1.894, 1.030), (9.00, 2.026, 1.112),
+    (9.50, 2.161, 1.187), (10.00, 2.265, 1.262), (11.00, 2.412, 1.424), (12.00, 2.504, 1.554),
 ])  # fmt: skip
 
 #: km/s. The S5 polynomial is negative for bright stars; this is the least error in Li et al.'s (2021) AAU sample.
@@ -26,9 +27,7 @@ def summarise_isochrone(mass: Array, g: Array, r: Array, knots: Array) -> Array:
     order = np.argsort(r)
     lighter = ndtr(np.log10(mass[order] / 0.079) / 0.69)
     brighter = np.interp([3.0, *knots], r[order], lighter[0] - lighter)
-    return np.column_stack(
-        [knots, np.log10(brighter[1:] / brighter[0]), np.interp(knots, r[order], (g - r)[order])]
-    )
+    return np.column_stack([knots, np.log10(brighter[1:] / brighter[0]), np.interp(knots, r[order], (g - r)[order])])
 
 
 def number_brighter(r: Array | float, distance_modulus: float) -> Array:

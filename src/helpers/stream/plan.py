@@ -19,10 +19,10 @@ def _in(folder: str, names: str) -> tuple[str, ...]:
 # An edit to one of these files remakes the stored result, and all that follows from it.
 SIMULATOR_SOURCES = (
     "dynamics/*.py",
-    *_in("stream", "galaxy field spray impact sky simulator campaign"),
+    *_in("stream", "model galaxy field spray impact sky simulator campaign"),
     "inference/box.py",
 )
-FEATURE_SOURCES = _in("stream", "photometry observing binning features datasets")
+FEATURE_SOURCES = _in("stream", "scenarios photometry observing binning features datasets")
 TRAINING_SOURCES = (
     *_in("inference", "architecture conditional chain transformer soap training"),
     *_in("stream", "prior stages"),
@@ -70,9 +70,7 @@ def jobs(run: Run, scenarios: Sequence[str] | None = None) -> list[Job]:
     trained = [name for name in names if name in SURVEYS]
     estimators, reports = tuple(map(estimator_name, names)), tuple(map(report_name, names))
 
-    def job(
-        page: str, notebook: str = "", scenario: str = "", many: list[str] | None = None, **fields: Any
-    ) -> Job:
+    def job(page: str, notebook: str = "", scenario: str = "", many: list[str] | None = None, **fields: Any) -> Job:
         parameters: dict[str, Any] = {"profile": run.profile}
         parameters |= {"scenario": scenario} if scenario else {"scenarios": many} if many else {}
         return Job(page, f"{notebook or page}.py", parameters, _PAGE_SOURCES, subtitle=scenario, **fields)

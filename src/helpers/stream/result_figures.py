@@ -27,12 +27,8 @@ def _with_total_speed(theta: Array) -> Array:
 def corners(samples: Mapping[str, Table], truth: Impact) -> Figure:
     """The paper's Figures 6 and 9, which show w_tot in place of w_par."""
     labels = [r"$w_\mathrm{tot}$ [km/s]" if k == W_PAR else text for k, text in enumerate(PARAMETERS)]
-    thetas = {
-        name: _with_total_speed(PRIOR.unwrap(as_theta(table), truth.theta)) for name, table in samples.items()
-    }
-    return figures.corners(
-        thetas, [COLOURS[name] for name in samples], _with_total_speed(truth.theta), labels
-    )
+    thetas = {name: _with_total_speed(PRIOR.unwrap(as_theta(table), truth.theta)) for name, table in samples.items()}
+    return figures.corners(thetas, [COLOURS[name] for name in samples], _with_total_speed(truth.theta), labels)
 
 
 def by_strength(reports: Mapping[str, Report], n_bins: int = 8) -> Figure:
@@ -40,14 +36,10 @@ def by_strength(reports: Mapping[str, Report], n_bins: int = 8) -> Figure:
     figure, axes = plt.subplots(2, 2, figsize=(7.4, 5), sharex="col", sharey="row")
     for name, report in reports.items():
         miss = np.abs(report.best - report.truth)[:, MASS]
-        for (top, bottom), strength in zip(
-            axes.T, (10 ** report.truth[:, MASS], kick(report.truth)), strict=True
-        ):
+        for (top, bottom), strength in zip(axes.T, (10 ** report.truth[:, MASS], kick(report.truth)), strict=True):
             groups = np.array_split(np.argsort(strength), n_bins)
             x = [np.median(strength[group]) for group in groups]
-            top.semilogx(
-                x, [report.gains[group].mean() for group in groups], ".-", color=COLOURS[name], label=name
-            )
+            top.semilogx(x, [report.gains[group].mean() for group in groups], ".-", color=COLOURS[name], label=name)
             bottom.loglog(x, [np.median(miss[group]) for group in groups], ".-", color=COLOURS[name])
     axes[0, 0].set(ylabel="information gain [nats]", ylim=(0, None))
     axes[1, 0].set(xlabel=r"true mass [$M_\odot$]", ylabel="median error of MAP mass [dex]")
@@ -56,9 +48,7 @@ def by_strength(reports: Mapping[str, Report], n_bins: int = 8) -> Figure:
     return figure
 
 
-def headline(
-    stars: Table, unperturbed: Table, model: Stream, samples: Mapping[str, Table], truth: Impact
-) -> Figure:
+def headline(stars: Table, unperturbed: Table, model: Stream, samples: Mapping[str, Table], truth: Impact) -> Figure:
     """The kink, and the mass that each scenario infers from it."""
     figure, (top, bottom) = plt.subplots(
         2, figsize=(7.4, 3.2 + 0.26 * len(samples)), height_ratios=(2, 0.5 + 0.26 * len(samples))

@@ -28,9 +28,7 @@ class Survey:
 
     def __post_init__(self) -> None:
         if not {"phi1", "phi2"} <= set(self.columns) <= set(COLUMNS):
-            raise ValueError(
-                f"{self.name}: columns must have phi1 and phi2, and be among {', '.join(COLUMNS)}"
-            )
+            raise ValueError(f"{self.name}: columns must have phi1 and phi2, and be among {', '.join(COLUMNS)}")
         object.__setattr__(self, "columns", tuple(name for name in COLUMNS if name in self.columns))
         if self.noisy_columns and self.r_limit is None:
             raise ValueError(f"{self.name}: a survey with errors needs an r_limit")
@@ -51,9 +49,7 @@ _TABLES = tomllib.loads((files(__package__) / "scenarios.toml").read_text())
 #: The scenarios that have an estimator of their own.
 SURVEYS = {name: Survey(name, **table) for name, table in _TABLES.items() if "parts" not in table}
 #: Every scenario, and the surveys that it is made of.
-SCENARIOS = {
-    name: tuple(SURVEYS[part] for part in table.get("parts", [name])) for name, table in _TABLES.items()
-}
+SCENARIOS = {name: tuple(SURVEYS[part] for part in table.get("parts", [name])) for name, table in _TABLES.items()}
 
 
 def surveys_of(scenario: str) -> tuple[Survey, ...]:

@@ -63,9 +63,7 @@ def simulate(
         raise ValueError(f"n_stars must be a whole number from 1 to {MOST_STARS:,}, not {n_stars!r}")
     if not 1 <= refinement <= 64:
         raise ValueError(f"refinement must be from 1 to 64, not {refinement}")
-    stars = simulate_array(
-        impact, operator.index(n_stars), np.random.default_rng(seed), model, sun, float(refinement)
-    )
+    stars = simulate_array(impact, operator.index(n_stars), np.random.default_rng(seed), model, sun, float(refinement))
     if not np.isfinite(stars).all():
         raise ValueError(f"{impact} is too extreme to integrate")
     return Table(

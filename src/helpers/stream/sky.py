@@ -52,9 +52,7 @@ def _rotation(stream: Stream, sun: Sun) -> Array:
     """From Galactocentric axes to the stream's, read off gala's frame once."""
     # gala's frames are right-handed, and would reverse phi1 in one that is not: mirror it there and back.
     mirror = np.diag([1, np.sign(np.linalg.det(stream.rotation)), 1])
-    left, _, right = np.linalg.svd(
-        mirror @ stream.rotation
-    )  # published matrices are rounded; gala wants an exact one
+    left, _, right = np.linalg.svd(mirror @ stream.rotation)  # published matrices are rounded; gala wants an exact one
     frame = GreatCircleICRSFrame.from_R(left @ right)
     unit_steps = coord.CartesianRepresentation((sun.state[:3, None] + np.eye(3)) * u.kpc)
     return mirror @ sun.frame().realize_frame(unit_steps).transform_to(frame).cartesian.xyz.value
@@ -76,6 +74,20 @@ def arctan2(y: float, x: float) -> float:
 
 
 @kernel
+def _turn(states: Array, origin: Array, rotation: Array) -> Array:
+    """Not a matrix product, since BLAS's threads would go on spinning while the next stream needs the cores."""
+    turned = np.empty_like(states)
+    for row in range(6):
+        first = row - row % 3
+        a, b, c = rotation[row % 3]
+        x, y, z = origin[first : first + 3]
+        xs, ys, zs, out = states[first], states[first + 1], states[first + 2], turned[row]
+        for i in range(len(out)):
+            out[i] = a * (xs[i] - x) + b * (ys[i] - y) + c * (zs[i] - z)
+    return turned
+
+
+@kernel
 def _to_sky(turned: Array) -> None:
     xs, ys, zs, us, vs, ws = turned[0], turned[1], turned[2], turned[3], turned[4], turned[5]
     for i in range(len(xs)):
@@ -91,8 +103,9 @@ def _to_sky(turned: Array) -> None:
 
 def to_sky(states: Array, stream: Stream, sun: Sun = SUN) -> Array:
     """Galactocentric states (6, n) as observables (6, n), in the same precision."""
-    offsets = states - sun.state.astype(states.dtype)[:, None]
-    turned = (_rotation(stream, sun).astype(states.dtype) @ offsets.reshape(2, 3, -1)).reshape(6, -1)
+    turned = _turn(
+        np.ascontiguousarray(states), sun.state.astype(states.dtype), _rotation(stream, sun).astype(states.dtype)
+    )
     _to_sky(turned)
     return turned
 
@@ -103,8 +116,6 @@ def from_sky(stars: Array, stream: Stream, sun: Sun = SUN) -> Array:
     outward = np.array([np.cos(phi1) * np.cos(phi2), np.sin(phi1) * np.cos(phi2), np.sin(phi2)])
     along = np.array([-np.sin(phi1), np.cos(phi1), np.zeros_like(phi1)])
     across = np.cross(outward, along, axis=0)
-    velocity = stars[VR] * outward + MAS_PER_YEAR * stars[DISTANCE] * (
-        stars[PM1] * along + stars[PM2] * across
-    )
+    velocity = stars[VR] * outward + MAS_PER_YEAR * stars[DISTANCE] * (stars[PM1] * along + stars[PM2] * across)
     turned = np.stack([stars[DISTANCE] * outward, velocity])
     return (_rotation(stream, sun).T @ turned).reshape(6, -1) + sun.state[:, None]

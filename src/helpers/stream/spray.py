@@ -58,9 +58,7 @@ def _release_nodes(radii: Array, stage: Stage, n_stars: int, rng: np.random.Gene
     """Ascending nodes, Gaussian about each pericentre in equal shares."""
     passages = pericentres(radii)
     if len(passages) == 0:
-        raise ValueError(
-            "the progenitor passes no pericentre before the stream is seen, so it sheds no stars"
-        )
+        raise ValueError("the progenitor passes no pericentre before the stream is seen, so it sheds no stars")
     spread = stage.stream.release_spread * GYR / stage.field.step
     # The end nodes are left out: one is before the stream's birth, and at the other no mass may be left.
     shares = np.diff(ndtr((np.arange(0.5, len(radii) - 1) - passages[:, None]) / spread))
@@ -69,9 +67,7 @@ def _release_nodes(radii: Array, stage: Stage, n_stars: int, rng: np.random.Gene
 
 
 @kernel
-def _release(
-    track: Array, cluster: Array, born: Array, field: swarm.Field, rng: np.random.Generator
-) -> Array:
+def _release(track: Array, cluster: Array, born: Array, field: swarm.Field, rng: np.random.Generator) -> Array:
     """Stars (6, n) at the Lagrange points, with the velocities of the drift before their node."""
     positions = np.ascontiguousarray(track[:, :3].T)
     here = fitted_accelerations(positions, field.galaxy)
@@ -87,17 +83,13 @@ def _release(
             omega2 = ((y * w - z * v) ** 2 + (z * u - x * w) ** 2 + (x * v - y * u) ** 2) / r2**2
             curvature = -(tide[0, n] * x + tide[1, n] * y + tide[2, n] * z) / r2
             tidal_radius = (cluster[n, swarm.GM] / max(omega2 - curvature, omega2)) ** (1 / 3)
-            dispersion = math.sqrt(
-                cluster[n, swarm.GM] / (3 * math.hypot(tidal_radius, cluster[n, swarm.RADIUS]))
-            )
+            dispersion = math.sqrt(cluster[n, swarm.GM] / (3 * math.hypot(tidal_radius, cluster[n, swarm.RADIUS])))
             node, offset = n, tidal_radius / math.sqrt(r2)
         side = offset if (i + parity) % 2 else -offset
         for k in range(3):
             stars[k, i] = track[n, k] * (1 + side)
             half_kick = field.step / 2 * (track[n, 6 + k] + side * tide[k, n])
-            stars[3 + k, i] = (
-                track[n, 3 + k] * (1 + side / 2) + dispersion * rng.standard_normal() - half_kick
-            )
+            stars[3 + k, i] = track[n, 3 + k] * (1 + side / 2) + dispersion * rng.standard_normal() - half_kick
     return stars
 
 

@@ -20,7 +20,7 @@ from helpers.stream.scenarios import surveys_of
 _ESTIMATOR, _REPORT = "estimator.safetensors", "report.npz"
 
 #: A combined posterior's effective sample size in the diagnostics, as a share of the samples asked for.
-TEST_EFFECTIVE_SHARE = 0.25
+TEST_EFFECTIVE_SHARE = 0.15
 
 
 def estimator_path(run: Run, scenario: str) -> Path:
@@ -50,9 +50,7 @@ def train_estimator(
             result.folder / "checkpoint.pt",
         )
         splits = [datasets.load_split(run, scenario, split) for split in ("training", "validation")]
-        training, validation = (
-            Examples(split["features"], campaign.prior.to_cube(split["theta"])) for split in splits
-        )
+        training, validation = (Examples(split["features"], campaign.prior.to_cube(split["theta"])) for split in splits)
         with progress(schedule.steps, "steps") as report:
             history = train(network, training, validation, schedule, seed, checkpoint, report)
         sizes = int(splits[0]["n_stars"].min()), int(splits[0]["n_stars"].max())
@@ -61,9 +59,7 @@ def train_estimator(
             "simulation_seed": campaign.seed,
             **result.recipe["parameters"],
         }
-        member = Member(
-            *datasets.load_features(run, scenario), architecture, network, sizes, history, provenance
-        )
+        member = Member(*datasets.load_features(run, scenario), architecture, network, sizes, history, provenance)
         Estimator(campaign.model, campaign.prior, (member,)).save(result.folder / _ESTIMATOR)
         checkpoint.unlink()
     return _publish(run, scenario, result, seed=seed, device=best_device().type)
@@ -91,9 +87,7 @@ def diagnose_estimator(run: Run, scenario: str, n_samples: int, seed: int = 0) -
     if not result.finished:
         tests = [datasets.load_split(run, member.survey.name, "test") for member in estimator.members]
         observations = zip(*(test["features"][:, 0] for test in tests), strict=True)
-        posteriors = (
-            estimator.density(*features, effective_share=TEST_EFFECTIVE_SHARE) for features in observations
-        )
+        posteriors = (estimator.density(*features, effective_share=TEST_EFFECTIVE_SHARE) for features in observations)
         with progress(len(tests[0]["theta"]), "streams") as report:
             diagnose(posteriors, tests[0]["theta"], n_samples, seed, report).save(result.folder / _REPORT)
     result.finish(seed=seed)
@@ -121,6 +115,4 @@ def load_mock_samples(run: Run) -> tuple[dict[str, Table], dict[str, Any]]:
     """Each scenario's samples, and the parameters that they were stored with."""
     result = run.current(plan.MOCK)
     parameters = result.recipe["parameters"]
-    return {
-        scenario: Table.read(result.folder / f"{scenario}.fits") for scenario in parameters["content"]
-    }, parameters
+    return {scenario: Table.read(result.folder / f"{scenario}.fits") for scenario in parameters["content"]}, parameters

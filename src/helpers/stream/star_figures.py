@@ -87,10 +87,7 @@ def binned(streams: Mapping[str, Array], unperturbed: Offsets) -> Figure:
         shown = np.array(
             [
                 *stars[:2],
-                *(
-                    unperturbed.subtract_track(name, stars[0], stars[COLUMNS.index(name)])
-                    for name in COLUMNS[2:]
-                ),
+                *(unperturbed.subtract_track(name, stars[0], stars[COLUMNS.index(name)]) for name in COLUMNS[2:]),
             ]
         )
         bins = bin_along_track(shown)

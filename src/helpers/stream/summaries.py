@@ -40,9 +40,7 @@ def as_theta(samples: Table) -> Array:
 def table_2_columns(theta: Array) -> Array:
     """Parameters (..., 6) as the quantities of `TABLE_2`."""
     log_mass, log_radius, w_perp, w_par, b, alpha = theta.T
-    return np.array(
-        [10 ** (log_mass - 7), 10**log_radius, w_par, w_perp, np.hypot(w_par, w_perp), b, alpha]
-    ).T
+    return np.array([10 ** (log_mass - 7), 10**log_radius, w_par, w_perp, np.hypot(w_par, w_perp), b, alpha]).T
 
 
 def intervals(samples: Table) -> Array:

@@ -35,11 +35,7 @@ def read_column(table: Table, name: str, unit: u.UnitBase) -> Array:
 
 def read_columns(table: Table, names: Collection[str], suffix: str = "") -> Array:
     """The named observables as rows of a (6, n) array; the other rows are zero."""
-    rows = {
-        row: read_column(table, name + suffix, UNITS[name])
-        for row, name in enumerate(COLUMNS)
-        if name in names
-    }
+    rows = {row: read_column(table, name + suffix, UNITS[name]) for row, name in enumerate(COLUMNS) if name in names}
     stars = np.zeros((6, len(table)))
     for row, values in rows.items():
         stars[row] = values

@@ -1,0 +1,23 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from helpers import stream
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def reference():
+    """Other people's results for Part I, which are not ours to distribute."""
+    if not os.environ.get("REFERENCE_DATA"):
+        pytest.skip("REFERENCE_DATA is unset")
+    return Path(os.environ["REFERENCE_DATA"]) / "stream"
+
+
+@pytest.fixture(scope="session")
+def mock_stars():
+    return stream.simulate(stream.MOCK_AAU, seed=0)
