@@ -3,7 +3,8 @@
 import copy
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -78,6 +79,16 @@ class Schedule:
 
 def best_device() -> torch.device:
     return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+
+
+@contextmanager
+def _without_denormals() -> Iterator[None]:
+    """A sharp mixture's far tails underflow, and on many processors that makes arithmetic crawl."""
+    torch.set_flush_denormal(True)
+    try:
+        yield
+    finally:
+        torch.set_flush_denormal(False)
 
 
 def _on_device(examples: Examples, name: str, device: torch.device) -> tuple[Tensor, Tensor]:
@@ -158,7 +169,7 @@ def train(
             break
         on_progress(stops[check])
         started = time.monotonic()
-        with torch.random.fork_rng():
+        with torch.random.fork_rng(), _without_denormals():
             torch.manual_seed(int(np.random.SeedSequence([seed, check]).generate_state(1)[0]))  # for dropout
             gain = _run_steps(network, optimiser, *train_set, schedule, range(stops[check], stops[check + 1]), seed)
         held_out = _mean_gain(network, *check_set)

@@ -44,6 +44,8 @@ def build(run: Run, jobs: Sequence[Job], site: Path) -> None:
         except BlockingIOError:
             raise BuildError(f"another build is using {run.folder.parent}") from None
         Scheduler(run, jobs, lock.fileno()).finish_all()
+        if edited := [job.page for job in jobs if job.why_stale(run, job.recipe(run))]:
+            raise BuildError(f"{', '.join(edited)} changed while the book was being built; build it again")
         print("Rendering the site", flush=True)
         render(run, jobs, site)
     print(f"Built in {clock(time.monotonic() - started)}: {site / 'index.html'}")

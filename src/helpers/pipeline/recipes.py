@@ -39,11 +39,15 @@ def _changes(old: Any, new: Any, name: str = "") -> list[tuple[str, Any, Any]]:
     return [change for key in names for change in _changes(old.get(key), new.get(key), f"{name}.{key}".lstrip("."))]
 
 
+def _spoken(value: Any) -> str:
+    return "its default" if value is None else " ".join(map(str, value)) if isinstance(value, list) else str(value)
+
+
 def differences(old: Recipe, new: Recipe) -> list[str]:
     """Why a result made by ``old`` will not do for ``new``, in words."""
     parameters, inputs, sources = (_changes(old[part], new[part]) for part in ("parameters", "inputs", "sources"))
     return [
-        *(f"{name} went from {before} to {after}" for name, before, after in parameters),
+        *(f"{name} went from {_spoken(before)} to {_spoken(after)}" for name, before, after in parameters),
         *(f"its input {name} changed" for name, _, _ in inputs),
         *(f"{name} was edited" for name, _, _ in sources),
     ]

@@ -22,6 +22,7 @@ from helpers.stream.observing import read_sample, surveys_in
 from helpers.stream.posterior import Posterior
 from helpers.stream.prior import Prior
 from helpers.stream.scenarios import Survey
+from helpers.stream.simulator import model_of
 
 #: The version of the file that `Estimator.save` writes.
 FORMAT = 1
@@ -72,12 +73,20 @@ class Estimator:
 
     def posterior(self, seen: Table) -> Posterior:
         """The posterior for a table like those of `observe`."""
+        if not isinstance(seen, Table):
+            raise TypeError(f"expected an astropy Table, not {type(seen).__name__}")
+        ours, theirs = asdict(self.model), asdict(model_of(seen) if "STREAM" in seen.meta else self.model)
+        if different := [name for name in ours if ours[name] != theirs[name]]:
+            raise ValueError(
+                f"these stars were simulated from another stream: its {', '.join(different)} is not the estimator's. "
+                'To see what a wrong model makes of them, delete their meta["STREAM"]'
+            )
         return Posterior(
             self.density(*(member.summarise(self._rows_for(member, seen), self.model) for member in self.members))
         )
 
     def _rows_for(self, member: Member, seen: Table) -> Table:
-        if isinstance(seen, Table) and "survey" in seen.columns:
+        if "survey" in seen.columns:
             return seen[np.asarray(seen["survey"], str) == member.survey.name]
         if len(self.members) > 1:
             names = " or ".join(repr(member.survey.name) for member in self.members)

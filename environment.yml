@@ -1,0 +1,13 @@
+# conda env create -f environment.yml
+# pip installs the packages, from the same lists that `make` uses, so that the two cannot drift apart.
+name: kinks-and-wakes
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python=3.11
+  - make
+  - pip
+  - pip:
+      - --constraint constraints.txt
+      - --editable .[book,dev]

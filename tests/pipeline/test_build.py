@@ -1,0 +1,155 @@
+"""The build, on a toy project of two notebooks."""
+
+import fcntl
+from pathlib import Path
+
+import pytest
+
+from helpers.files import atomic
+from helpers.pipeline import notebooks, recipes
+from helpers.pipeline.build import build, with_overrides
+from helpers.pipeline.jobs import Job
+from helpers.pipeline.results import Run
+from helpers.pipeline.scheduler import BuildError, Scheduler
+
+HEADER = """# ---
+# jupyter:
+#   kernelspec: {display_name: Python 3, language: python, name: python3}
+# ---
+"""
+FIRST = f"""{HEADER}
+# %% [markdown]
+# # First
+#
+# Some prose.
+
+# %% tags=["parameters"]
+number = 3  # any
+
+# %%
+from helpers.pipeline.results import Run
+
+result = Run("toy").open("square", {{"number": number}}, [], ["files.py"])
+(result.folder / "square.txt").write_text(str(number**2))
+result.finish()
+"""
+SECOND = f"""{HEADER}
+# %% [markdown]
+# # Second
+
+# %%
+from helpers.pipeline.results import Run
+
+print("The square is", (Run("toy").current("square").folder / "square.txt").read_text())
+"""
+JOBS = [
+    Job("second", "second.py", {}, ("files.py",), reads=("square",), seconds=99),
+    Job("first", "first.py", {}, ("files.py",), writes=("square",)),
+]
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch):
+    root = tmp_path / "a project"
+    files = {
+        "data/profiles.toml": "[toy]",
+        "notebooks/first.py": FIRST,
+        "notebooks/second.py": SECOND,
+        "book/_toc.yml": "format: jb-book\nroot: first\nchapters:\n  - glob: sec*\n  - file: status\n",
+        "_config.yml": "execute: {execute_notebooks: 'off'}",
+    }
+    for name, text in files.items():
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / name).write_text(text)
+    monkeypatch.chdir(root)
+    return Run("toy")
+
+
+@pytest.fixture
+def execute(run, capsys):
+    def execute(**overrides):
+        with Path("lock").open("w") as lock:
+            Scheduler(run, with_overrides(run, JOBS, overrides), lock.fileno()).finish_all()
+        return capsys.readouterr().out
+
+    return execute
+
+
+def edit(name, old, new):
+    path = Path("notebooks", name)
+    path.write_text(path.read_text().replace(old, new))
+
+
+def test_only_what_is_stale_runs_and_it_says_why(run, execute):
+    assert execute().count("running") == 2
+
+    edit("first.py", "Some prose", "Better prose")
+    assert execute().count("up to date") == 2
+    assert "Better prose" in notebooks.page(JOBS[1].source(run), JOBS[1].folder(run)).cells[0].source
+
+    said = execute(number=4)
+    assert "first: running, because number went from its default to 4" in said
+    assert "second: running, because its input square changed" in said
+    assert notebooks.page(JOBS[1].source(run), JOBS[1].folder(run)).cells[1].source == "number = 4  # any"
+    assert "16" in notebooks.page(JOBS[0].source(run), JOBS[0].folder(run)).cells[1].outputs[0].text
+
+    (run.current("square").folder / "square.txt").write_text("1")
+    said = execute(number=4)
+    assert "because square is missing or damaged" in said
+    assert "second: up to date" in said
+
+
+def test_a_failure_names_its_cell_and_leaves_the_last_good_site(run):
+    site = run.root / "site"
+    build(run, JOBS, site)
+    assert "The square is 9" in (site / "second.html").read_text()
+    assert "toy" in (site / "status.html").read_text()
+
+    edit("second.py", "print(", "1 / 0\nprint(")
+    with pytest.raises(
+        BuildError, match=r"(?s)second: code cell 1 failed, at .*second.py:10.*1 / 0.*ZeroDivisionError"
+    ):
+        build(run, JOBS, site)
+    assert "The square is 9" in (site / "second.html").read_text()
+    assert JOBS[0].why_stale(run, JOBS[0].recipe(run))
+
+
+def test_an_edit_during_the_build_is_not_rendered(run):
+    edit("second.py", "print(", 'open("first.py", "a").write("number += 1\\n")\nprint(')
+    with pytest.raises(BuildError, match="first changed while"):
+        build(run, JOBS, run.root / "site")
+
+
+def test_misspelt_names_are_refused_before_anything_runs(run):
+    with pytest.raises(BuildError, match="no notebook has a parameter numbre; they have number"):
+        with_overrides(run, JOBS, {"numbre": 1})
+    with pytest.raises(ValueError, match="unknown profile 'tyo'; choose from toy"):
+        Run("tyo")
+
+
+def test_a_second_build_is_refused(run):
+    run.folder.mkdir(parents=True)
+    with (run.folder.parent / "lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        with pytest.raises(BuildError, match="another build"):
+            build(run, JOBS, run.root / "site")
+
+
+def test_a_key_follows_parameters_inputs_and_sources(tmp_path, monkeypatch):
+    monkeypatch.setattr(recipes, "_PACKAGE", tmp_path)
+    (tmp_path / "code.py").write_text("1")
+    old = recipes.make_recipe({"a": {"b": 1, "c": 2}}, {"in": "x"}, ["*.py"])
+    assert recipes.key_of(old) == recipes.key_of(recipes.make_recipe({"a": {"c": 2, "b": 1}}, {"in": "x"}, ["*.py"]))
+    (tmp_path / "code.py").write_text("2")
+    new = recipes.make_recipe({"a": {"b": 5, "c": 2}}, {"in": "y"}, ["*.py"])
+    assert recipes.differences(old, new) == ["a.b went from 1 to 5", "its input in changed", "code.py was edited"]
+    assert len({recipes.key_of(old | {part: new[part]}) for part in old} | {recipes.key_of(old)}) == 4
+
+
+def test_a_failed_write_leaves_the_old_file(tmp_path):
+    path = tmp_path / "file"
+    path.write_text("old")
+    with pytest.raises(OSError, match="full"), atomic(path) as scratch:
+        scratch.write_text("ne")
+        raise OSError("the disk is full")
+    assert [each.read_text() for each in tmp_path.iterdir()] == ["old"]
