@@ -20,7 +20,7 @@ pytestmark = [
 
 INSPECT = """() => ({
     maths: document.querySelectorAll('article .math').length,
-    unrendered: [...document.querySelectorAll('article .math')].filter(each => !each.querySelector('mjx-container')).length,
+    unrendered: document.querySelectorAll('article .math:not(:has(mjx-container))').length,
     errors: document.querySelectorAll('mjx-merror, .output.stderr, .output.traceback').length,
     images: [...document.images].filter(image => !image.naturalWidth).map(image => image.src),
     links: [...document.links].map(link => link.href),

@@ -5,7 +5,8 @@ import pytest
 
 from helpers.inference.box import Box
 from helpers.inference.diagnostics import Report, diagnose, tarp_curves
-from helpers.inference.posterior import Density, Draws, Product
+from helpers.inference.posterior import Density, Draws
+from helpers.inference.product import Product
 
 # Sides of very different lengths, as the real prior has.
 BOX = Box(low=(6, -100, 0), high=(8, 100, 360), periodic=(False, False, True))
@@ -104,3 +105,10 @@ def test_a_product_of_contradictory_posteriors_is_refused(gaussian):
     product = Product([gaussian(BOX, [6.5, 0, 0], SIGMA), gaussian(BOX, [7.5, 0, 0], SIGMA)])
     with pytest.raises(ValueError, match="barely overlap"):
         product.draw(1000, np.random.default_rng(0))
+    assert Product(product.factors, rough=True).draw(1000, np.random.default_rng(0)).effective_size < 100
+
+
+def test_a_product_refuses_more_samples_than_it_can_draw_in_good_time(gaussian):
+    product = Product([gaussian(BOX, [7, 0, 0], [0.01, 20, 60]), gaussian(BOX, [7, 0, 0], [0.2, 1, 60])])
+    with pytest.raises(ValueError, match="would take too long"):
+        product.draw(10_000_000, np.random.default_rng(0))

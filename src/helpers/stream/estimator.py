@@ -14,7 +14,8 @@ from helpers.dynamics.units import Array
 from helpers.files import atomic
 from helpers.inference.architecture import Architecture
 from helpers.inference.conditional import Network
-from helpers.inference.posterior import Density, NetworkDensity, Product
+from helpers.inference.posterior import Density, NetworkDensity
+from helpers.inference.product import Product
 from helpers.inference.training import History
 from helpers.stream.features import Features, describe, from_description
 from helpers.stream.model import Stream
@@ -93,13 +94,13 @@ class Estimator:
             raise ValueError(f"the table has no column 'survey', to say whether each star is from {names}")
         return seen
 
-    def density(self, *features: Array, effective_share: float = 1.0) -> Density:
+    def density(self, *features: Array, rough: bool = False) -> Density:
         """The posterior on plain arrays, from each member's features. Several are combined as a `Product`."""
         factors = [
             NetworkDensity(member.network, each, self.prior)
             for member, each in zip(self.members, features, strict=True)
         ]
-        return factors[0] if len(factors) == 1 else Product(factors, effective_share)
+        return factors[0] if len(factors) == 1 else Product(factors, rough)
 
     def save(self, path: str | Path) -> None:
         """Write one safetensors file, which describes itself."""

@@ -27,7 +27,7 @@ TRAINING_SOURCES = (
     *_in("inference", "architecture conditional chain transformer soap training"),
     *_in("stream", "prior stages"),
 )
-DIAGNOSTIC_SOURCES = (*_in("inference", "posterior diagnostics"), *_in("stream", "estimator stages"))
+DIAGNOSTIC_SOURCES = (*_in("inference", "posterior product diagnostics"), *_in("stream", "estimator stages"))
 # An edit to one of these runs the notebooks again, over whatever stored results still stand.
 _PAGE_SOURCES = (
     "*.py",

@@ -19,9 +19,6 @@ from helpers.stream.scenarios import surveys_of
 
 _ESTIMATOR, _REPORT = "estimator.safetensors", "report.npz"
 
-#: A combined posterior's effective sample size in the diagnostics, as a share of the samples asked for.
-TEST_EFFECTIVE_SHARE = 0.15
-
 
 def estimator_path(run: Run, scenario: str) -> Path:
     """Where `load_estimator` finds the scenario's current estimator."""
@@ -87,7 +84,7 @@ def diagnose_estimator(run: Run, scenario: str, n_samples: int, seed: int = 0) -
     if not result.finished:
         tests = [datasets.load_split(run, member.survey.name, "test") for member in estimator.members]
         observations = zip(*(test["features"][:, 0] for test in tests), strict=True)
-        posteriors = (estimator.density(*features, effective_share=TEST_EFFECTIVE_SHARE) for features in observations)
+        posteriors = (estimator.density(*features, rough=True) for features in observations)
         with progress(len(tests[0]["theta"]), "streams") as report:
             diagnose(posteriors, tests[0]["theta"], n_samples, seed, report).save(result.folder / _REPORT)
     result.finish(seed=seed)

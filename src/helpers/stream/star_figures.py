@@ -23,12 +23,12 @@ _STARS = "#0072B2"
 
 
 def _dots(axis: Axes, x: Array, y: Array, colour: str = _STARS) -> None:
-    size = float(np.clip(40 / np.sqrt(len(x)), 0.5, 3))
+    size = float(np.clip(60 / np.sqrt(len(x)), 0.9, 3))
     axis.plot(x, y, "o", color=colour, markersize=size, markeredgewidth=0, alpha=0.6, rasterized=True)
 
 
 def draw_sky(axis: Axes, stars: Table, unperturbed: Table, model: Stream) -> None:
-    for table, colour in ((unperturbed, "0.72"), (stars, _STARS)):
+    for table, colour in ((unperturbed, "0.65"), (stars, _STARS)):
         inside = table[(model.window[0] < table["phi1"]) & (table["phi1"] < model.window[1])]
         _dots(axis, inside["phi1"], inside["phi2"], colour)
     axis.set(xlabel=label("phi1"), ylabel=label("phi2"), xlim=model.window)
@@ -68,7 +68,7 @@ def orbits(impact: Impact, model: Stream) -> Figure:
 def gallery(streams: Sequence[Array], impacts: Sequence[Impact], model: Stream) -> Figure:
     figure, axes = plt.subplots(len(streams) // 3, 3, figsize=(7.4, 5.4), sharex=True)
     for axis, stars, impact in zip(axes.flat, streams, impacts, strict=True):
-        _dots(axis, stars[0], stars[1])
+        _dots(axis, stars[0, :4000], stars[1, :4000])
         speed = np.hypot(impact.w_perp, impact.w_par)
         axis.set_title(
             rf"$10^{{{impact.theta[0]:.1f}}}\,M_\odot$, {speed:.0f} km/s, $b$ = {impact.b:.1f} kpc",
@@ -93,7 +93,7 @@ def binned(streams: Mapping[str, Array], unperturbed: Offsets) -> Figure:
         bins = bin_along_track(shown)
         means, deviations = bins.means[bins.filled].T, bins.deviations[bins.filled].T
         for row, axis in enumerate(column, 1):
-            _dots(axis, shown[0], shown[row], "#56B4E9")
+            _dots(axis, shown[0, :5000], shown[row, :5000], "#56B4E9")
             axis.errorbar(means[0], means[row], deviations[row], fmt="k.", markersize=2, linewidth=0.5)
         column[0].set_title(title)
         column[-1].set_xlabel(label("phi1"))
