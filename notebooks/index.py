@@ -35,17 +35,23 @@ reports = [stages.load_report(run, name) for name in plan.chosen(scenarios)]
 
 # %% tags=["remove-cell"]
 described = {
-    "present_6d": "the stars measured today",
+    "present_6d": "a sample like today's",
     "future_combined": "LSST, 4MOST and Gaia together",
     "ideal_6d": "perfect data",
 }
 shown = [name for name in described if name in samples] or list(samples)
-precisions = [summaries.mass_precision(summaries.intervals(samples[name])) for name in shown]
+precisions = [
+    summaries.mass_precision(summaries.intervals(samples[name])) for name in shown
+]
 answer = "; ".join(
-    f"{precision:.0%} from {described.get(name, name)}" for name, precision in zip(shown, precisions, strict=True)
+    f"{precision:.0%} from {described.get(name, name)}"
+    for name, precision in zip(shown, precisions, strict=True)
 )
 page.quote(answer=answer, millions=truth.mass / 1e6, n_test=campaign.sizes["test"])
-page.quote(n_scenarios=len(reports), n_passed=sum(not report.problems(NAMES) for report in reports))
+page.quote(
+    n_scenarios=len(reports),
+    n_passed=sum(not report.problems(NAMES) for report in reports),
+)
 
 # %% [markdown]
 # **It can.** For a simulated subhalo of {glue:text}`millions:g` million solar masses, the uncertainty in its mass is:
@@ -54,7 +60,8 @@ page.quote(n_scenarios=len(reports), n_passed=sum(not report.problems(NAMES) for
 
 # %% tags=["remove-input"]
 stars, unperturbed = (
-    stream.simulate(impact, campaign.n_stars, mock["seed"], model=campaign.model) for impact in (truth, None)
+    stream.simulate(impact, campaign.n_stars, mock["seed"], model=campaign.model)
+    for impact in (truth, None)
 )
 page.show(
     result_figures.headline(stars, unperturbed, campaign.model, samples, truth),

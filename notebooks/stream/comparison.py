@@ -50,7 +50,14 @@ families = {
 
 # %% tags=["hide-input"]
 page.table(
-    ["Scenario", "Gain [nats]", "Paper's", "TARP's worst", "68% intervals cover", "Tests"],
+    [
+        "Scenario",
+        "Gain [nats]",
+        "Paper's",
+        "TARP's worst",
+        "68% intervals cover",
+        "Tests",
+    ],
     [
         (
             f"`{name}`",
@@ -58,7 +65,9 @@ page.table(
             PAPER["gain"].get(name, "not given"),
             f"{report.tarp_error:.3f}",
             f"{report.coverage(0.68).min():.1%} to {report.coverage(0.68).max():.1%}",
-            f"{len(report.problems(NAMES))} failed" if report.problems(NAMES) else "passed",
+            f"{len(report.problems(NAMES))} failed"
+            if report.problems(NAMES)
+            else "passed",
         )
         for name, report in reports.items()
     ],
@@ -72,7 +81,7 @@ page.table(
 # %% tags=["hide-input"]
 page.show(
     result_figures.by_strength(reports),
-    "Heavier subhaloes and harder kicks are measured better. The realistic scenarios learn little from the weakest.",
+    "Heavier subhaloes and harder kicks are measured better, up to those that tear the stream.",
 )
 
 # %% [markdown]
@@ -107,8 +116,16 @@ for family, series in families.items():
 
 # %% tags=["remove-cell"]
 ranked = sorted(reports, key=lambda name: reports[name].gain)
-page.quote(worst=ranked[0], worst_gain=reports[ranked[0]].gain, best=ranked[-1], best_gain=reports[ranked[-1]].gain)
-page.quote(n_passed=sum(not report.problems(NAMES) for report in reports.values()), n_scenarios=len(reports))
+page.quote(
+    worst=ranked[0],
+    worst_gain=reports[ranked[0]].gain,
+    best=ranked[-1],
+    best_gain=reports[ranked[-1]].gain,
+)
+page.quote(
+    n_passed=sum(not report.problems(NAMES) for report in reports.values()),
+    n_scenarios=len(reports),
+)
 
 # %% [markdown]
 # ## Answer

@@ -86,7 +86,12 @@ page.show(
     "means too narrow, a hump too wide, and a slope a bias.",
 )
 page.table(
-    ["Parameter", "Median half-width", "68% interval covers", "95% interval covers"],
+    [
+        "Parameter",
+        "Median half-width",
+        "68% interval covers",
+        "95% interval covers",
+    ],
     [
         (label, f"{width:.3g}", f"{inner:.1%}", f"{outer:.1%}")
         for label, width, inner, outer in zip(
@@ -108,7 +113,9 @@ page.quote(
     gain_error=report.gain_error,
     tarp_error=report.tarp_error,
     least_effective=report.effective_sizes.min(),
-    verdict=f"Not entirely: {'; '.join(problems)}" if problems else "Yes: they pass every test",
+    verdict=f"Not entirely: {'; '.join(problems)}"
+    if problems
+    else "Yes: they pass every test",
 )
 
 # %% [markdown]

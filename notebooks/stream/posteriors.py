@@ -55,6 +55,10 @@ result = stages.store_mock_samples(run, samples, truth=truth, seed=mock_seed)
 # It is sampled by importance, from an even mix of the two. Drawing goes on until the effective sample size
 # is at least the number of samples asked for. The least in any scenario here is {glue:text}`least_effective:,.0f`.
 #
+# The equation is exact for exact posteriors. But both networks blur the same fine detail, and their product
+# treats that blur as noise that averages down. So each $q/p$ is raised to a power, chosen on the validation
+# streams to restore the coverage. {glue:text}`tempering`
+#
 # ## Posteriors
 
 # %% tags=["hide-input"]
@@ -73,17 +77,36 @@ for family, names in style.families(samples).items():
 
 # %% tags=["hide-input"]
 ours = {name: summaries.intervals(table) for name, table in samples.items()}
-rows = [("**Truth**", *(f"{value:.3g}" for value in summaries.table_2_columns(truth.theta)))]
+rows = [
+    (
+        "**Truth**",
+        *(f"{value:.3g}" for value in summaries.table_2_columns(truth.theta)),
+    )
+]
 for name, intervals in ours.items():
     rows.append((f"`{name}`", *summaries.typeset(intervals)))
     if name in summaries.PAPER["table_2"]:
-        rows.append(("*paper*", *summaries.typeset(summaries.PAPER["table_2"][name])))
+        rows.append(
+            ("*paper*", *summaries.typeset(summaries.PAPER["table_2"][name]))
+        )
 page.table(["Scenario", *summaries.TABLE_2], rows)
 
 # %% tags=["remove-cell"]
-precision = {name: summaries.mass_precision(intervals) for name, intervals in ours.items()}
+tempering = ""
+if "future_combined" in samples:
+    combined = stages.scenario_estimator(run, "future_combined")
+    tempering = f"Here the plain product's 68% intervals cover {dict(combined.tempering)[1]:.0%}, and the power is {combined.power:.2f}."
+page.quote(tempering=tempering or "That scenario is not in this build.")
+precision = {
+    name: summaries.mass_precision(intervals) for name, intervals in ours.items()
+}
 best, worst = min(precision, key=precision.get), max(precision, key=precision.get)
-page.quote(best=best, best_precision=precision[best], worst=worst, worst_precision=precision[worst])
+page.quote(
+    best=best,
+    best_precision=precision[best],
+    worst=worst,
+    worst_precision=precision[worst],
+)
 page.quote(b=ours[best][5, 0], b_error=ours[best][5, 1:].mean(), true_b=truth.b)
 page.quote(
     least_effective=min(table.meta["N_EFF"] for table in samples.values()),

@@ -50,7 +50,12 @@ seen["present_6d"][:3]
 
 # %% tags=["hide-input"]
 page.show(
-    star_figures.samples({name: seen[name] for name in ("ideal_6d", "future_2d", "future_6d", "present_6d")}),
+    star_figures.samples(
+        {
+            name: seen[name]
+            for name in ("ideal_6d", "future_2d", "future_6d", "present_6d")
+        }
+    ),
     "The mock AAU in four scenarios. Today's sample barely traces the kink.",
 )
 
@@ -62,7 +67,9 @@ page.show(
 
 # %% tags=["hide-input"]
 page.show(
-    star_figures.colours_and_errors(seen["present_6d"], [SURVEYS["present_6d"], SURVEYS["future_6d"]], model),
+    star_figures.colours_and_errors(
+        seen["present_6d"], [SURVEYS["present_6d"], SURVEYS["future_6d"]], model
+    ),
     "Left: the mock present-day sample on its isochrone (the paper's Figure 10). Right: errors grow "
     "steeply towards the faint end, where most of the stars are.",
 )
@@ -72,14 +79,30 @@ page.show(
 
 # %% tags=["hide-input"]
 r = np.array([19.0])
-gaia = photometry.gaia_dr3_errors(r + photometry.colour(r, model.distance_modulus), r)[:, 0]
+gaia = photometry.gaia_dr3_errors(
+    r + photometry.colour(r, model.distance_modulus), r
+)[:, 0]
 speed = MAS_PER_YEAR * 10 ** (model.distance_modulus / 5 - 2)
 rows = []
 for survey in (survey for survey in SURVEYS.values() if survey.n_stars):
     errors = survey.gaia_scale * gaia
-    cells = [" / ".join(f"{error:.2g}" for error in errors * unit) if errors.any() else "none" for unit in (1, speed)]
+    cells = [
+        " / ".join(f"{error:.2g}" for error in errors * unit)
+        if errors.any()
+        else "none"
+        for unit in (1, speed)
+    ]
     rows.append((f"`{survey.name}`", f"{survey.n_stars:,}", survey.r_limit, *cells))
-page.table(["Scenario", "Stars", "Faintest r", "Error in RA / Dec [mas/yr]", "The same [km/s]"], rows)
+page.table(
+    [
+        "Scenario",
+        "Stars",
+        "Faintest r",
+        "Error in RA / Dec [mas/yr]",
+        "The same [km/s]",
+    ],
+    rows,
+)
 
 # %% [markdown]
 # ## The paper's bins
@@ -90,9 +113,15 @@ page.table(["Scenario", "Stars", "Faintest r", "Error in RA / Dec [mas/yr]", "Th
 
 # %% tags=["hide-input"]
 offsets = make_features("offsets", model)
-examples = sorted(datasets.load_example_streams(run), key=lambda stars: -stars[1].std())
-streams = {"Mock AAU": read_sample(seen["ideal_6d"], SURVEYS["ideal_6d"], model).values}
-streams |= {f"Example {letter}": stars for letter, stars in zip("ABC", examples, strict=False)}
+examples = datasets.load_example_streams(run)
+examples.sort(key=lambda stars: -offsets.subtract_track("phi2", *stars[:2]).std())
+streams = {
+    "Mock AAU": read_sample(seen["ideal_6d"], SURVEYS["ideal_6d"], model).values
+}
+streams |= {
+    f"Example {letter}": stars
+    for letter, stars in zip("ABC", examples, strict=False)
+}
 page.show(
     star_figures.binned(streams, offsets),
     "Stars (blue) and their bins (black), for the mock AAU and the most bent of the stored examples (the "
@@ -129,20 +158,32 @@ page.show(
 # %%
 surveys = [SURVEYS[name] for name in plan.chosen(scenarios) if name in SURVEYS]
 draws = run.settings["stream"]["draws"]
-results = datasets.store_features(run, surveys, make_features(features, model), draws)
+results = datasets.store_features(
+    run, surveys, make_features(features, model), draws
+)
 
 # %% tags=["hide-input"]
 sizes = [sum(result.record["files"].values()) / 1e6 for result in results]
 page.table(
     ["Scenario", "Observables", "Draws per stream", "Stored [MB]"],
     [
-        (f"`{survey.name}`", ", ".join(survey.columns), draws.get(survey.name, 1), f"{size:,.0f}")
+        (
+            f"`{survey.name}`",
+            ", ".join(survey.columns),
+            draws.get(survey.name, 1),
+            f"{size:,.0f}",
+        )
         for survey, size in zip(surveys, sizes, strict=True)
     ],
 )
 
 # %% tags=["remove-cell"]
-page.quote(distance_error=SURVEYS["present_6d"].distance_error, r=r[0], kind=features, megabytes=sum(sizes))
+page.quote(
+    distance_error=SURVEYS["present_6d"].distance_error,
+    r=r[0],
+    kind=features,
+    megabytes=sum(sizes),
+)
 page.quote(
     n_bins=make_features("paper", model).n_bins,
     n_nodes=len(offsets.nodes),

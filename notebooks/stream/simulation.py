@@ -21,13 +21,11 @@ profile = "laptop"
 T_a = 0.25  # when the subhalo passed, Gyr ago
 phi_a = -4.0  # where: the Galactocentric azimuth from the progenitor, deg
 n_stars = 12_000  # in each stream
-seed = 0
+seed = 1
 
 # %% tags=["hide-cell"]
 import timeit
 from dataclasses import replace
-
-import numpy as np
 
 from helpers import page, stream
 from helpers.pipeline.results import Run
@@ -95,7 +93,9 @@ page.table(
     ["Parameter", "From", "To", "Mock AAU"],
     [
         (label, f"{low:g}", f"{high:g}", f"{value:.3g}")
-        for label, low, high, value in zip(style.PARAMETERS, prior.low, prior.high, impact.theta, strict=True)
+        for label, low, high, value in zip(
+            style.PARAMETERS, prior.low, prior.high, impact.theta, strict=True
+        )
     ],
 )
 
@@ -111,16 +111,34 @@ result = datasets.store_campaign(run, campaign)
 # %% tags=["hide-input"]
 examples = datasets.load_example_streams(run)
 page.show(
-    star_figures.gallery(examples, [campaign.impact("training", k) for k in range(len(examples))], model),
-    "The first training streams. Most impacts leave a bend that is hard to see; only the heavy, slow and "
-    "close ones tear the stream.",
+    star_figures.gallery(
+        examples,
+        [campaign.impact("training", k) for k in range(len(examples))],
+        model,
+    ),
+    "The first training streams. Most impacts leave a bend that is hard to see; it takes a heavy, slow or "
+    "close one to stand out.",
 )
 
 # %% tags=["remove-cell"]
-seconds = min(timeit.repeat(lambda: stream.simulate(impact, n_stars, model=model), number=1, repeat=20))
-inside = np.sum((model.window[0] < stars["phi1"]) & (stars["phi1"] < model.window[1]))
-page.quote(lmc_mass=galaxy.LMC_MASS / 1e11, mass=model.mass, age=model.age, n_stars=n_stars, inside=inside)
-page.quote(milliseconds=1e3 * seconds, folder=str(result.folder.relative_to(run.root)), **campaign.sizes)
+seconds = min(
+    timeit.repeat(
+        lambda: stream.simulate(impact, n_stars, model=model), number=1, repeat=20
+    )
+)
+inside = len(stream.observe(stars, "ideal_6d"))
+page.quote(
+    lmc_mass=galaxy.LMC_MASS / 1e11,
+    mass=model.mass,
+    age=model.age,
+    n_stars=n_stars,
+    inside=inside,
+)
+page.quote(
+    milliseconds=1e3 * seconds,
+    folder=str(result.folder.relative_to(run.root)),
+    **campaign.sizes,
+)
 
 # %% [markdown]
 # ## Answer

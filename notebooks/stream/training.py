@@ -49,16 +49,23 @@ shape
 # %%
 steps = run.settings["stream"]["steps"][scenario] if steps is None else steps
 if network == "paper":
-    architecture = Architecture("transformer", shape, prior.cube_periodic, {"masked": features.masked})
+    architecture = Architecture(
+        "transformer", shape, prior.cube_periodic, {"masked": features.masked}
+    )
     schedule = Schedule.paper(steps)
 else:
-    architecture, schedule = Architecture(network, shape, prior.cube_periodic), Schedule(steps)
+    architecture, schedule = (
+        Architecture(network, shape, prior.cube_periodic),
+        Schedule(steps),
+    )
 
 # %% [markdown]
-# Train it. If this cell is interrupted, running it again carries on from the last checkpoint.
+# Train it, and calibrate it on the validation streams. If this cell is interrupted, running it again carries on from the last checkpoint.
 
 # %%
-estimator = stages.train_estimator(run, scenario, architecture, schedule, training_seed)
+estimator = stages.train_estimator(
+    run, scenario, architecture, schedule, training_seed
+)
 member = estimator.members[0]
 
 # %% tags=["hide-input"]
@@ -71,6 +78,7 @@ page.show(
 # %% tags=["remove-cell"]
 page.quote(
     gain=np.max(member.history["validation"]),
+    widening=np.exp(float(member.network.widening or 0)),
     seconds=member.history["seconds"][-1],
     steps_taken=member.history["step"][-1],
     weights=sum(tensor.numel() for tensor in member.network.parameters()),
@@ -81,5 +89,6 @@ page.quote(
 # ## Answer
 #
 # After {glue:text}`steps_taken:,` steps and {glue:text}`seconds:,.0f` s, the network's {glue:text}`weights:,`
-# weights gain **{glue:text}`gain:.2f` nats** on the validation streams. The estimator is saved as
+# weights gain **{glue:text}`gain:.2f` nats** on the validation streams. Calibration then stretched its
+# density by a factor of {glue:text}`widening:.2f`. The estimator is saved as
 # {glue:text}`path`.

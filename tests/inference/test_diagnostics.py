@@ -11,7 +11,7 @@ from helpers.inference.product import Product
 # Sides of very different lengths, as the real prior has.
 BOX = Box(low=(6, -100, 0), high=(8, 100, 360), periodic=(False, False, True))
 NAMES = ("mass", "speed", "angle")
-SIGMA = np.array([0.01, 1, 60])
+SIGMA = np.array([0.01, 1, 4])
 
 
 class Flat(Density):
@@ -71,8 +71,8 @@ def test_faults_are_caught(run, fault, expected):
 
 
 def test_the_prior_passes_tarp_and_is_caught_by_its_gain():
-    truths = BOX.sample(np.random.default_rng(0), (2000,))
-    (problem,) = diagnose([Flat()] * 2000, truths, 100, seed=1).problems(NAMES)
+    truths = BOX.sample(np.random.default_rng(0), (4000,))
+    (problem,) = diagnose([Flat()] * 4000, truths, 100, seed=1).problems(NAMES)
     assert "no more than the prior" in problem
 
 

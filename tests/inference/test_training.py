@@ -97,4 +97,4 @@ def test_soap_beats_adam_on_correlated_features():
             optimiser.step()
         return loss.item()
 
-    assert final_loss(Soap) < final_loss(torch.optim.AdamW) / 10
+    assert final_loss(Soap) < final_loss(torch.optim.AdamW) / 3

@@ -149,8 +149,17 @@ def test_wrong_stars_are_refused(run, estimator, mock_stars):
         stages.scenario_estimator(run, "future_combined").posterior(seen)
     with pytest.raises(ValueError, match="n must be"):
         estimator.posterior(seen).sample(0)
-    with pytest.raises(ValueError, match="counted twice"):
-        stream.combine(estimator, estimator)
+
+
+def test_the_combined_posterior_is_the_product_of_its_parts(run, mock_stars):
+    seen, combined = (
+        stream.observe(mock_stars, "future_combined", seed=0),
+        stages.scenario_estimator(run, "future_combined"),
+    )
+    theta = stream.PRIOR.sample(np.random.default_rng(0), (20,))
+    parts = sum(stages.scenario_estimator(run, survey.name).posterior(seen).density.log_prob(theta) for survey in BOTH)
+    for power in (1, 0.7):
+        assert np.ptp(replace(combined, power=power).posterior(seen).density.log_prob(theta) - power * parts) < 1e-4
 
 
 def test_stars_of_another_stream_are_refused(estimator):

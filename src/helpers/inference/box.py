@@ -1,6 +1,7 @@
 """A uniform prior on a box, some of whose sides may wrap around."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -17,7 +18,7 @@ class Box:
     high: tuple[float, ...]
     periodic: tuple[bool, ...]
 
-    @property
+    @cached_property
     def span(self) -> np.ndarray:
         return np.subtract(self.high, self.low)
 
@@ -36,15 +37,18 @@ class Box:
 
     def unwrap(self, theta: np.ndarray, around: np.ndarray) -> np.ndarray:
         """Move each periodic parameter by whole turns, to within half a turn of ``around``."""
-        return theta - self.periodic * self.span * np.round((theta - around) / self.span)
-
-    def centre(self, samples: np.ndarray) -> np.ndarray:
-        """The mean of samples (n, d), taken on the circle for periodic parameters."""
-        centre = samples.mean(axis=0)
+        theta = np.array(theta, float)
         for k in np.flatnonzero(self.periodic):
-            angles = 2 * np.pi * (samples[:, k] - self.low[k]) / self.span[k]
-            turn = np.arctan2(np.sin(angles).sum(), np.cos(angles).sum()) / (2 * np.pi) % 1
-            centre[k] = self.low[k] + turn * self.span[k]
+            theta[..., k] -= self.span[k] * np.round((theta[..., k] - around[..., k]) / self.span[k])
+        return theta
+
+    def centre(self, samples: np.ndarray, weights: np.ndarray | float = 1.0) -> np.ndarray:
+        """What to `unwrap` samples (n, ..., d) around: each periodic parameter's mean on its circle."""
+        centre = np.zeros(samples.shape[1:])
+        for k in np.flatnonzero(self.periodic):
+            angles = 2 * np.pi * (samples[..., k] - self.low[k]) / self.span[k]
+            direction = np.arctan2((weights * np.sin(angles)).sum(axis=0), (weights * np.cos(angles)).sum(axis=0))
+            centre[..., k] = self.low[k] + direction / (2 * np.pi) % 1 * self.span[k]
         return centre
 
     @property

@@ -46,20 +46,21 @@ class _Head(nn.Module):
         angles = math.pi * cube
         return torch.cat([torch.where(self.periodic, angles.sin(), 2 * cube), angles[:, self.circles].cos()], -1)
 
-    def mixtures(self, context: Tensor, cube: Tensor, factors: slice) -> tuple[Tensor, ...]:
+    def mixtures(self, context: Tensor, cube: Tensor, factors: slice, widening: Tensor) -> tuple[Tensor, ...]:
         """Log weights, centres, inverse scales, and the standardised ends; each is (factors, points, components)."""
         hidden = silu(
             torch.baddbmm(context[factors], self._embed(cube) * self.earlier[factors], self.from_earlier[factors])
         )
         hidden = hidden + silu(torch.baddbmm(self.middle_bias[factors], hidden, self.middle[factors]))
         logits, centres, log_scales = torch.baddbmm(self.out_bias[factors], hidden, self.out[factors]).chunk(3, -1)
-        sharpness = torch.exp(1.5 - log_scales.clamp(-6, 4))
+        sharpness = torch.exp(1.5 - widening - log_scales.clamp(-6, 4))
         shift = centres * ~self.periodic[factors, None, None]
         return logits.log_softmax(-1), centres, sharpness, (-1 - shift) * sharpness, (1 - shift) * sharpness
 
 
 class _Chain(Conditional):
-    def __init__(self, head: _Head, summary: Tensor) -> None:
+    def __init__(self, head: _Head, summary: Tensor, widening: Tensor) -> None:
+        self.widening = widening
         self.head, self.batch, self.d = head, len(summary), len(head.periodic)
         self.context = head.from_context(summary).view(self.batch, self.d, -1).transpose(0, 1)
 
@@ -69,7 +70,7 @@ class _Chain(Conditional):
     def log_prob(self, cube: Tensor) -> Tensor:
         points = cube.reshape(-1, self.d)
         log_weights, centres, sharpness, low, high = self.head.mixtures(
-            self._context_for(len(points)), points, slice(None)
+            self._context_for(len(points)), points, slice(None), self.widening
         )
         offsets = points.T[..., None] - centres
         z = torch.where(self.head.periodic[:, None, None], _wrap(offsets), offsets) * sharpness
@@ -81,7 +82,9 @@ class _Chain(Conditional):
         points = self.context.new_zeros(n * self.batch, self.d)
         context = self._context_for(len(points))
         for k in range(self.d):
-            log_weights, *shapes = (part[0] for part in self.head.mixtures(context, points, slice(k, k + 1)))
+            log_weights, *shapes = (
+                part[0] for part in self.head.mixtures(context, points, slice(k, k + 1), self.widening)
+            )
             which, where = torch.rand(2, len(points), 1, device=points.device)
             chosen = (log_weights.exp().cumsum(-1)[:, :-1] < which).sum(-1, keepdim=True)
             centre, sharpness, low, high = (part.gather(-1, chosen) for part in shapes)
@@ -100,6 +103,8 @@ class _Chain(Conditional):
 class Chain(Network):
     """Three strided convolutions along the bins, a residual perceptron, and the chain of mixtures."""
 
+    widening: Tensor
+
     def __init__(
         self,
         shape: tuple[int, int],
@@ -111,6 +116,7 @@ class Chain(Network):
         components: int = 4,
     ) -> None:
         super().__init__(shape)
+        self.widening = torch.zeros(())
         bins, channels = shape
         self.convolutions = nn.ModuleList()
         for count in filters:
@@ -138,4 +144,4 @@ class Chain(Network):
         x = self.gather(x.flatten(1))
         for block in self.blocks:
             x = x + block(x)
-        return _Chain(self.head, self.norm(x))
+        return _Chain(self.head, self.norm(x), self.widening)

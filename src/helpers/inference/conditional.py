@@ -28,11 +28,14 @@ class Network(nn.Module, ABC):
 
     offset: Tensor
     spread: Tensor
+    #: The log of a factor that stretches the density, for networks that have one; see `calibration.widen`.
+    widening: Tensor | None
 
     def __init__(self, shape: tuple[int, int]) -> None:
         super().__init__()
         self.register_buffer("offset", torch.zeros(shape))
         self.register_buffer("spread", torch.ones(shape))
+        self.register_buffer("widening", None)
 
     @abstractmethod
     def fit_scaler(self, features: Tensor) -> None:

@@ -14,6 +14,7 @@ import tarp
 from helpers.files import read_arrays, write_arrays
 from helpers.inference.box import Box
 from helpers.inference.posterior import Density
+from helpers.inference.ranks import coverage, ranks_of
 
 #: The credibility levels at which TARP curves are kept.
 LEVELS = np.linspace(0, 1, 101)
@@ -22,10 +23,10 @@ LEVELS = np.linspace(0, 1, 101)
 def _tarp_curve(samples: np.ndarray, truths: np.ndarray, references: np.ndarray) -> np.ndarray:
     state = np.random.get_state()  # noqa: NPY002 - tarp reseeds the global generator on every call
     try:
-        coverage, credibility = tarp.get_tarp_coverage(samples, truths, references, num_alpha_bins=len(LEVELS) - 1)
+        expected, credibility = tarp.get_tarp_coverage(samples, truths, references, num_alpha_bins=len(LEVELS) - 1)
     finally:
         np.random.set_state(state)  # noqa: NPY002
-    return np.interp(LEVELS, credibility, coverage)
+    return np.interp(LEVELS, credibility, expected)
 
 
 def tarp_curves(
@@ -79,7 +80,7 @@ class Report:
 
     def coverage(self, level: float) -> np.ndarray:
         """For each parameter, the share of truths inside the central interval."""
-        return (np.abs(self.ranks - 0.5) < level / 2).mean(axis=0)
+        return coverage(self.ranks, level)
 
     def problems(self, names: Sequence[str], tarp_limit: float = 0.045, coverage_limit: float = 0.05) -> list[str]:
         """Each test that the posteriors fail, in words. The limits suit 2,000 cases or more."""
@@ -119,11 +120,8 @@ def diagnose(
     for case, (posterior, truth) in enumerate(zip(posteriors, truths, strict=True)):
         prior, draws = posterior.prior, posterior.draw(n_samples, rng)
         samples[case] = draws.theta
-        # Cut each circle opposite the posterior. The cut must not depend on the truth, or ranks are not uniform.
-        centre = prior.centre(draws.theta)
-        theta = prior.unwrap(draws.theta, centre)
-        rank = ((theta < prior.unwrap(truth, centre)).sum(axis=0) + rng.random(len(truth))) / (n_samples + 1)
-        low, high = np.percentile(theta, [16, 84], axis=0)
+        rank = ranks_of(truth, draws.theta, prior, rng)
+        low, high = np.percentile(prior.unwrap(draws.theta, prior.centre(draws.theta)), [16, 84], axis=0)
         gain = posterior.log_prob(truth[None])[0] - prior.log_density
         rows.append((draws.theta[draws.log_prob.argmax()], rank, (high - low) / 2, gain, draws.effective_size))
         if case % 50 == 0:

@@ -2,6 +2,8 @@
 
 import threading
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +14,14 @@ from helpers.inference.conditional import Network
 
 _CHUNK = 8192
 _GLOBAL_GENERATOR = threading.Lock()
+
+
+@contextmanager
+def seeded_torch(rng: np.random.Generator) -> Iterator[None]:
+    """zuko samples only from torch's global generator: borrow it, and put it back as it was."""
+    with _GLOBAL_GENERATOR, torch.random.fork_rng([]):
+        torch.default_generator.manual_seed(int(rng.integers(2**63)))
+        yield
 
 
 class Draws(NamedTuple):
@@ -47,9 +57,7 @@ class NetworkDensity(Density):
 
     @torch.no_grad()
     def draw(self, n: int, rng: np.random.Generator) -> Draws:
-        # zuko samples only from the global generator: borrow it, and put it back as it was.
-        with _GLOBAL_GENERATOR, torch.random.fork_rng([]):
-            torch.default_generator.manual_seed(int(rng.integers(2**63)))
+        with seeded_torch(rng):
             cube = torch.cat([self.conditional.sample(min(_CHUNK, n - done))[:, 0] for done in range(0, n, _CHUNK)])
         theta = self.prior.wrap(self.prior.from_cube(cube.numpy().astype(float)))
         theta = theta.clip(self.prior.low, self.prior.high)  # against rounding at the faces

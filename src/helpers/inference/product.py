@@ -30,7 +30,7 @@ class _Weighted(NamedTuple):
 
 
 class Product(Density):
-    """Sampled by importance, from an even mix of its factors.
+    """Sampled by importance, from an even mix of its factors. A ``power`` under one tempers each q / prior.
 
     Draws go on until the effective sample size is at least the number of samples asked for, and factors
     that overlap too little to get there are refused. Diagnostics take thousands of products, and must hear
@@ -38,13 +38,13 @@ class Product(Density):
     whatever the trial draws give.
     """
 
-    ROUGH_SHARE = 0.15
+    ROUGH_SHARE = 0.3
 
-    def __init__(self, factors: Sequence[Density], rough: bool = False) -> None:
-        self.factors, self.rough, self.prior = factors, rough, factors[0].prior
+    def __init__(self, factors: Sequence[Density], power: float = 1.0, rough: bool = False) -> None:
+        self.factors, self.power, self.rough, self.prior = factors, power, rough, factors[0].prior
 
     def _log_product(self, log_factors: np.ndarray) -> np.ndarray:
-        return log_factors.sum(axis=0) - (len(self.factors) - 1) * self.prior.log_density
+        return self.prior.log_density + self.power * (log_factors - self.prior.log_density).sum(axis=0)
 
     def _propose(self, n: int, rng: np.random.Generator) -> list[_Weighted]:
         batches = []

@@ -12,7 +12,7 @@ from helpers.stream.simulator import simulate
 from helpers.stream.sky import Sun
 
 if TYPE_CHECKING:
-    from helpers.stream.estimator import Estimator, Posterior, combine, load_estimator
+    from helpers.stream.estimator import Estimator, Posterior, load_estimator
 
 __all__ = [
     "AAU",
@@ -26,7 +26,6 @@ __all__ = [
     "Stream",
     "Sun",
     "Survey",
-    "combine",
     "load_estimator",
     "observe",
     "simulate",

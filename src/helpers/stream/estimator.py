@@ -71,6 +71,10 @@ class Estimator:
     model: Stream
     prior: Prior
     members: tuple[Member, ...]
+    #: What the product of several members' posteriors is tempered by; at 1 it is the paper's Eq. 5.1.
+    power: float = 1.0
+    #: That product's 68% coverage on validation streams at each power tried, as (power, coverage) pairs.
+    tempering: tuple[tuple[float, float], ...] = ()
 
     def posterior(self, seen: Table) -> Posterior:
         """The posterior for a table like those of `observe`."""
@@ -100,7 +104,7 @@ class Estimator:
             NetworkDensity(member.network, each, self.prior)
             for member, each in zip(self.members, features, strict=True)
         ]
-        return factors[0] if len(factors) == 1 else Product(factors, rough)
+        return factors[0] if len(factors) == 1 else Product(factors, self.power, rough)
 
     def save(self, path: str | Path) -> None:
         """Write one safetensors file, which describes itself."""
@@ -121,6 +125,7 @@ class Estimator:
             "prior": asdict(self.prior),
             "members": members,
         }
+        header |= {"power": self.power, "tempering": self.tempering}
         weights = {
             f"{index}/{name}": tensor.contiguous()
             for index, member in enumerate(self.members)
@@ -128,16 +133,6 @@ class Estimator:
         }
         with atomic(Path(path)) as scratch:
             scratch.write_bytes(safetensors.torch.save(weights, {_HEADER: json.dumps(header)}))
-
-
-def combine(first: Estimator, *others: Estimator) -> Estimator:
-    """An estimator for several independent samples of one stream, by the paper's Eq. 5.1."""
-    if any((other.model, other.prior) != (first.model, first.prior) for other in others):
-        raise ValueError("estimators can be combined only if they share their stream and their prior")
-    members = tuple(member for estimator in (first, *others) for member in estimator.members)
-    if len({member.survey.name for member in members}) < len(members):
-        raise ValueError("a survey appears twice, and would be counted twice")
-    return replace(first, members=members)
 
 
 def load_estimator(path: str | Path) -> Estimator:
@@ -174,4 +169,9 @@ def load_estimator(path: str | Path) -> Estimator:
                 saved["provenance"],
             )
         )
-    return Estimator(Stream(**header["model"]), Prior(**header["prior"]), tuple(members))
+    model, prior, tempering = (
+        Stream(**header["model"]),
+        Prior(**header["prior"]),
+        tuple(map(tuple, header["tempering"])),
+    )
+    return Estimator(model, prior, tuple(members), header["power"], tempering)

@@ -24,9 +24,10 @@ SIMULATOR_SOURCES = (
 )
 FEATURE_SOURCES = _in("stream", "scenarios photometry observing binning features datasets")
 TRAINING_SOURCES = (
-    *_in("inference", "architecture conditional chain transformer soap training"),
+    *_in("inference", "architecture conditional chain transformer soap training calibration ranks"),
     *_in("stream", "prior stages"),
 )
+COMBINING_SOURCES = ("inference/calibration.py", *_in("stream", "estimator stages"))
 DIAGNOSTIC_SOURCES = (*_in("inference", "posterior product diagnostics"), *_in("stream", "estimator stages"))
 # An edit to one of these runs the notebooks again, over whatever stored results still stand.
 _PAGE_SOURCES = (
@@ -40,7 +41,7 @@ _PAGE_SOURCES = (
 )
 
 # Guesses at one core's pace, for the time left.
-_SECONDS_PER_STREAM, _SECONDS_PER_STEP, _SECONDS_PER_TEST = 0.02, 0.027, 0.006
+_SECONDS_PER_STREAM, _SECONDS_PER_STEP, _SECONDS_PER_TEST = 0.02, 0.033, 0.008
 
 
 def features_name(scenario: str) -> str:
@@ -72,7 +73,7 @@ def jobs(run: Run, scenarios: Sequence[str] | None = None) -> list[Job]:
 
     def job(page: str, notebook: str = "", scenario: str = "", many: list[str] | None = None, **fields: Any) -> Job:
         parameters: dict[str, Any] = {"profile": run.profile}
-        parameters |= {"scenario": scenario} if scenario else {"scenarios": many} if many else {}
+        parameters |= {"scenario": scenario} if scenario else {"scenarios": many} if many and scenarios else {}
         return Job(page, f"{notebook or page}.py", parameters, _PAGE_SOURCES, subtitle=scenario, **fields)
 
     return [

@@ -19,7 +19,7 @@ class Prior(Box):
     """Uniform in log10 mass, log10 radius, w_perp, w_par, b and alpha.
 
     (b, alpha, w_perp) and (b, alpha + 180, -w_perp) are one velocity, passing on opposite sides of the
-    stream, and they often fit alike. So the networks see |w_perp| and a signed b, in which those two
+    stream, and they often fit alike. So the networks see the size of w_perp and a signed b, in which those two
     modes lie side by side.
     """
 

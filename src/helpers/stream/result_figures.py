@@ -36,14 +36,14 @@ def by_strength(reports: Mapping[str, Report], n_bins: int = 8) -> Figure:
     figure, axes = plt.subplots(2, 2, figsize=(7.4, 5), sharex="col", sharey="row")
     for name, report in reports.items():
         miss = np.abs(report.best - report.truth)[:, MASS]
-        for (top, bottom), strength in zip(axes.T, (10 ** report.truth[:, MASS], kick(report.truth)), strict=True):
+        for (top, bottom), strength in zip(axes.T, (report.truth[:, MASS], kick(report.truth)), strict=True):
             groups = np.array_split(np.argsort(strength), n_bins)
             x = [np.median(strength[group]) for group in groups]
-            top.semilogx(x, [report.gains[group].mean() for group in groups], ".-", color=COLOURS[name], label=name)
-            bottom.loglog(x, [np.median(miss[group]) for group in groups], ".-", color=COLOURS[name])
+            top.plot(x, [report.gains[group].mean() for group in groups], ".-", color=COLOURS[name], label=name)
+            bottom.plot(x, [np.median(miss[group]) for group in groups], ".-", color=COLOURS[name])
     axes[0, 0].set(ylabel="information gain [nats]", ylim=(0, None))
-    axes[1, 0].set(xlabel=r"true mass [$M_\odot$]", ylabel="median error of MAP mass [dex]")
-    axes[1, 1].set(xlabel=r"kick $\Delta v$ [km/s]")
+    axes[1, 0].set(xlabel=f"true {PARAMETERS[MASS]}", ylabel="median error of MAP mass [dex]", ylim=(0, None))
+    axes[1, 1].set(xlabel=r"kick $\Delta v$ [km/s]", xscale="log")
     figure.legend(*axes[0, 0].get_legend_handles_labels(), loc="outside upper center", ncols=4)
     return figure
 

@@ -7,6 +7,7 @@ from typing import Any
 from astropy.table import Table
 
 from helpers.files import atomic
+from helpers.inference import calibration
 from helpers.inference.architecture import Architecture
 from helpers.inference.diagnostics import Report, diagnose
 from helpers.inference.training import Examples, Schedule, best_device, train
@@ -14,7 +15,7 @@ from helpers.pipeline.progress import progress
 from helpers.pipeline.recipes import digest
 from helpers.pipeline.results import Result, Run
 from helpers.stream import datasets, plan
-from helpers.stream.estimator import Estimator, Member, combine, load_estimator
+from helpers.stream.estimator import Estimator, Member, load_estimator
 from helpers.stream.scenarios import surveys_of
 
 _ESTIMATOR, _REPORT = "estimator.safetensors", "report.npz"
@@ -36,7 +37,7 @@ def _publish(run: Run, scenario: str, result: Result, **notes: object) -> Estima
 def train_estimator(
     run: Run, scenario: str, architecture: Architecture, schedule: Schedule, seed: int = 0
 ) -> Estimator:
-    """Train on the scenario's stored features and save the estimator. An interrupted run resumes."""
+    """Train on the scenario's stored features, calibrate, and save the estimator. An interrupted run resumes."""
     shards = run.current(plan.features_name(scenario))
     settings = {"architecture": architecture, "schedule": schedule, "seed": seed}
     result = run.open(plan.estimator_name(scenario), settings, [shards], plan.TRAINING_SOURCES)
@@ -50,6 +51,7 @@ def train_estimator(
         training, validation = (Examples(split["features"], campaign.prior.to_cube(split["theta"])) for split in splits)
         with progress(schedule.steps, "steps") as report:
             history = train(network, training, validation, schedule, seed, checkpoint, report)
+        calibration.widen(network, splits[1]["features"][:, 0], splits[1]["theta"], campaign.prior)
         sizes = int(splits[0]["n_stars"].min()), int(splits[0]["n_stars"].max())
         provenance = {
             "streams": campaign.sizes,
@@ -62,15 +64,26 @@ def train_estimator(
     return _publish(run, scenario, result, seed=seed, device=best_device().type)
 
 
+def _combine(run: Run, parts: list[str]) -> Estimator:
+    campaign, members = datasets.load_campaign(run), tuple(scenario_estimator(run, part).members[0] for part in parts)
+    splits = [datasets.load_split(run, part, "validation") for part in parts]
+    networks, features = [member.network for member in members], [split["features"][:, 0] for split in splits]
+    coverages = calibration.product_coverage(networks, features, splits[0]["theta"], campaign.prior)
+    power = calibration.first_calibrated(calibration.POWERS, coverages)
+    return Estimator(
+        campaign.model, campaign.prior, members, power, tuple(zip(calibration.POWERS, coverages, strict=True))
+    )
+
+
 def scenario_estimator(run: Run, scenario: str) -> Estimator:
     """The scenario's estimator. One of several surveys is first put together from theirs."""
     parts = [survey.name for survey in surveys_of(scenario)]
     if parts == [scenario]:
         return load_estimator(estimator_path(run, scenario))
     inputs = [run.current(plan.estimator_name(part)) for part in parts]
-    result = run.open(plan.estimator_name(scenario), {}, inputs, ["stream/estimator.py"])
+    result = run.open(plan.estimator_name(scenario), {}, inputs, plan.COMBINING_SOURCES)
     if not result.finished:
-        combine(*(scenario_estimator(run, part) for part in parts)).save(result.folder / _ESTIMATOR)
+        _combine(run, parts).save(result.folder / _ESTIMATOR)
     return _publish(run, scenario, result)
 
 

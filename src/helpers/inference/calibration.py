@@ -1,0 +1,66 @@
+"""One-number corrections for overconfidence, fitted on validation data so that 68% intervals cover 68%."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+
+from helpers.inference.box import Box
+from helpers.inference.conditional import Network
+from helpers.inference.posterior import seeded_torch
+from helpers.inference.ranks import coverage, ranks_of
+
+_LEVEL = 0.68
+_WIDENINGS = (0.0, 0.15, 0.3, 0.5, 0.8)
+#: The powers that `product_coverage` tries. The first is Bayes' rule; at a half, the data would be one sample twice.
+POWERS = (1.0, 0.9, 0.8, 0.7, 0.6, 0.5)
+_MOST_CASES, _POINTS_PER_BATCH = 4000, 8192
+
+
+def _batches(n_cases: int, n_samples: int) -> list[slice]:
+    size = _POINTS_PER_BATCH // n_samples
+    return [slice(start, start + size) for start in range(0, min(n_cases, _MOST_CASES), size)]
+
+
+def first_calibrated(settings: Sequence[float], coverages: Sequence[float]) -> float:
+    """The setting at which coverage first reaches 68%, by interpolation."""
+    return float(np.interp(_LEVEL, np.maximum.accumulate(coverages), settings))
+
+
+@torch.no_grad()
+def widen(network: Network, features: np.ndarray, truths: np.ndarray, prior: Box, n_samples: int = 32) -> None:
+    """Set ``network.widening``. Having partly memorised its training cases, a network is too sure of others."""
+    if network.widening is None:
+        return
+    coverages = []
+    for widening in _WIDENINGS:
+        network.widening.fill_(widening)
+        rng, ranks = np.random.default_rng(0), []
+        for batch in _batches(len(truths), n_samples):
+            with seeded_torch(rng):
+                cube = network(torch.as_tensor(features[batch])).sample(n_samples)
+            ranks.append(ranks_of(truths[batch], prior.from_cube(cube.numpy()), prior, rng))
+        coverages.append(coverage(np.concatenate(ranks), _LEVEL).mean())
+    network.widening.fill_(first_calibrated(_WIDENINGS, coverages))
+
+
+@torch.no_grad()
+def product_coverage(
+    networks: Sequence[Network], features: Sequence[np.ndarray], truths: np.ndarray, prior: Box, n_each: int = 500
+) -> list[float]:
+    """The mean coverage of a `Product` of the networks' posteriors, at each of `POWERS`.
+
+    Exact posteriors of independent data multiply exactly. Networks that blur the same detail do not:
+    their product counts the blur as if it were noise that averages down, and comes out too narrow.
+    """
+    rng = np.random.default_rng(0)
+    ranks: list[list[np.ndarray]] = [[] for _ in POWERS]
+    for batch in _batches(len(truths), n_each * len(networks)):
+        factors = [network(torch.as_tensor(each[batch])) for network, each in zip(networks, features, strict=True)]
+        with seeded_torch(rng):
+            cube = torch.cat([factor.sample(n_each) for factor in factors])
+        gains, theta = torch.stack([factor.gain(cube) for factor in factors]), prior.from_cube(cube.numpy())
+        for power, found in zip(POWERS, ranks, strict=True):
+            weights = (power * gains.sum(0) - gains.logsumexp(0)).softmax(0).numpy()
+            found.append(ranks_of(truths[batch], theta, prior, rng, weights))
+    return [float(coverage(np.concatenate(found), _LEVEL).mean()) for found in ranks]

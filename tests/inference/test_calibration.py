@@ -1,0 +1,59 @@
+import numpy as np
+import pytest
+import torch
+
+from helpers.inference import calibration
+from helpers.inference.box import Box
+from helpers.inference.conditional import Conditional, Network
+from helpers.inference.ranks import coverage, ranks_of
+
+CUBE = Box((-1, -1), (1, 1), (False, False))
+SIGMA = 0.01
+RNG = np.random.default_rng(0)
+TRUTHS = RNG.uniform(-0.9, 0.9, (2000, 2))
+FIRST, SECOND = (TRUTHS + SIGMA * RNG.normal(size=(2, 2000, 2))).astype(np.float32)
+
+
+class Blob(Conditional):
+    def __init__(self, centre, sigma):
+        self.normal = torch.distributions.Normal(centre, sigma)
+
+    def log_prob(self, cube):
+        return self.normal.log_prob(cube).sum(-1)
+
+    def sample(self, n):
+        return self.normal.sample((n,))
+
+
+class Reporter(Network):
+    """Takes its features for the answer, and claims an error of ``claimed``."""
+
+    def __init__(self, claimed):
+        super().__init__((1, 2))
+        self.claimed, self.widening = claimed, torch.zeros(())
+
+    def fit_scaler(self, features):
+        raise NotImplementedError
+
+    def forward(self, features):
+        return Blob(features, self.claimed * self.widening.exp())
+
+
+@pytest.mark.parametrize(("claimed", "expected"), [(SIGMA / 1.5, np.log(1.5)), (SIGMA, 0), (2 * SIGMA, 0)])
+def test_widening_undoes_overconfidence_and_never_narrows(claimed, expected):
+    network = Reporter(claimed)
+    calibration.widen(network, FIRST, TRUTHS, CUBE)
+    assert float(network.widening) == pytest.approx(expected, abs=0.05)
+
+
+@pytest.mark.parametrize(("other", "expected"), [(SECOND, 1), (FIRST, 0.5)])
+def test_tempering_finds_how_much_two_samples_share(other, expected):
+    coverages = calibration.product_coverage([Reporter(SIGMA)] * 2, [FIRST, other], TRUTHS, CUBE, n_each=100)
+    assert calibration.first_calibrated(calibration.POWERS, coverages) == pytest.approx(expected, abs=0.07)
+
+
+@pytest.mark.parametrize("spread", [20, 2000])
+def test_ranks_are_uniform_however_few_the_samples(spread):
+    circle, rng = Box((0,), (360,), (True,)), np.random.default_rng(1)
+    draws = rng.normal(0, spread, (4, 20_000, 1)) % 360
+    assert coverage(ranks_of(draws[0], draws[1:], circle, rng), 0.68) == pytest.approx(0.68, abs=0.01)
