@@ -21,6 +21,7 @@ sphinx:
     nb_render_markdown_format: myst
     autodoc_member_order: bysource
     autodoc_typehints: none
+    autodoc_preserve_defaults: true
     html_static_path: [_static]
     html_css_files: [book.css]
     html_theme_options:

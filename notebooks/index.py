@@ -19,7 +19,7 @@
 
 # %% tags=["parameters", "remove-cell"]
 profile = "laptop"
-scenarios = None  # all of them
+scenarios = None  # None means all
 
 # %% tags=["remove-cell"]
 from helpers import page, stream

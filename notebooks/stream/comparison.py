@@ -18,7 +18,7 @@
 
 # %% tags=["parameters"]
 profile = "laptop"
-scenarios = None  # all of them
+scenarios = None  # None means all
 
 # %% tags=["hide-cell"]
 from helpers import page

@@ -18,7 +18,7 @@
 
 # %% tags=["parameters"]
 profile = "laptop"
-scenarios = None  # all of them
+scenarios = None  # None means all
 mock_seed = 0
 
 # %% tags=["hide-cell"]

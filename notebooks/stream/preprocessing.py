@@ -18,7 +18,7 @@
 
 # %% tags=["parameters"]
 profile = "laptop"
-scenarios = None  # every scenario that has a network of its own
+scenarios = None  # None means all
 features = "offsets"  # or "paper"
 
 # %% tags=["hide-cell"]
@@ -46,7 +46,7 @@ model = campaign.model
 # %%
 mock = stream.simulate(stream.MOCK_AAU, campaign.n_stars, seed=0, model=model)
 seen = {name: stream.observe(mock, name, seed=0) for name in SURVEYS}
-seen["present_6d"][:3]
+page.preview(seen["present_6d"])
 
 # %% tags=["hide-input"]
 page.show(
@@ -137,10 +137,10 @@ page.show(
 # borrows from its neighbours, so the features mark neither empty bins nor where in a bin the stars lie.
 
 # %%
-summaries = {
-    name: offsets(read_sample(seen[name], SURVEYS[name], model), SURVEYS[name])[0]
-    for name in ("ideal_6d", "future_6d", "present_6d")
-}
+summaries = {}
+for name in ("ideal_6d", "future_6d", "present_6d"):
+    sample = read_sample(seen[name], SURVEYS[name], model)
+    summaries[name] = offsets(sample, SURVEYS[name])[0]
 
 # %% tags=["hide-input"]
 page.show(

@@ -19,7 +19,7 @@
 # %% tags=["parameters"]
 profile = "laptop"
 T_a = 0.25  # when the subhalo passed, Gyr ago
-phi_a = -4.0  # where: the Galactocentric azimuth from the progenitor, deg
+phi_a = -4.0  # where: its azimuth from the progenitor, deg
 n_stars = 12_000  # in each stream
 seed = 1
 
@@ -73,7 +73,7 @@ page.show(
 # %%
 stars = stream.simulate(impact, n_stars, seed, model=model)
 unperturbed = stream.simulate(None, n_stars, seed, model=model)
-stars[:3]
+page.preview(stars)
 
 # %% tags=["hide-input"]
 page.show(

@@ -6,6 +6,7 @@ from typing import Any
 
 import matplotlib.pyplot as plt
 import numpy as np
+from astropy.table import Table
 from IPython.display import Markdown, display
 from matplotlib.figure import Figure
 from myst_nb import glue
@@ -24,6 +25,12 @@ def show(figure: Figure, caption: str) -> None:
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     display(Markdown(markdown.table(header, rows)))
+
+
+def preview(rows: Table, n: int = 3) -> None:
+    """Display a table's first rows, with its units."""
+    header = [f"{column.name} [{column.unit}]" if column.unit else column.name for column in rows.itercols()]
+    table(header, ([f"{value:.4g}" for value in row] for row in rows[:n]))
 
 
 def quote(**values: Any) -> None:

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import astropy.coordinates as coord
 import astropy.units as u
 import numpy as np
@@ -129,3 +131,11 @@ def test_bad_input_is_named(mock_stars):
             stream.observe(table, "future_6d")
     with pytest.raises(ValueError, match=r"unknown scenario 'lsst'.*future_2d"):
         stream.observe(mock_stars, "lsst")
+
+
+def test_a_survey_of_ones_own(mock_stars):
+    survey = stream.Survey("mine", ("vr", "phi2", "phi1"), n_stars=50, r_limit=19, spectrograph="S5")
+    assert stream.observe(mock_stars, survey).colnames == ["phi1", "phi2", "vr", "vr_error", "g", "r"]
+    for name, value in {"columns": ("vr",), "n_stars": 0, "r_limit": None, "spectrograph": "DESI"}.items():
+        with pytest.raises(ValueError, match=name):
+            replace(survey, **{name: value})

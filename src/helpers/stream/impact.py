@@ -54,7 +54,7 @@ class Impact:
 
     @property
     def theta(self) -> Array:
-        """The parameters as inference sees them: log10 mass, log10 radius, w_perp, w_par, b, alpha."""
+        """As inference sees it, an array of log10 mass, log10 radius, w_perp, w_par, b and alpha."""
         mass, radius, *rest = astuple(self)
         with np.errstate(divide="ignore"):
             return np.array([np.log10(mass), np.log10(radius), *rest])

@@ -58,7 +58,7 @@ class Stream:
     distance_modulus: float
     #: T_a, Gyr ago.
     impact_time: float
-    #: phi_a, deg: the impact's Galactocentric azimuth from the progenitor. Negative is trailing.
+    #: phi_a, the impact's Galactocentric azimuth from the progenitor, deg. Negative is trailing.
     impact_azimuth: float
 
     def __post_init__(self) -> None:

@@ -69,6 +69,8 @@ def chosen(scenarios: Sequence[str] | None) -> list[str]:
 def jobs(run: Run, scenarios: Sequence[str] | None = None) -> list[Job]:
     settings, names = run.settings["stream"], chosen(scenarios)
     trained = [name for name in names if name in SURVEYS]
+    if unplanned := [name for name in trained if name not in settings["steps"]]:
+        raise ValueError(f"the {run.profile} profile gives no steps for {', '.join(unplanned)}")
     estimators, reports = tuple(map(estimator_name, names)), tuple(map(report_name, names))
 
     def job(page: str, notebook: str = "", scenario: str = "", many: list[str] | None = None, **fields: Any) -> Job:

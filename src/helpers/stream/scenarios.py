@@ -4,6 +4,8 @@ import tomllib
 from dataclasses import dataclass
 from importlib.resources import files
 
+from helpers.stream.photometry import SPECTROGRAPHS
+
 #: The observables, in the order of every (6, n) array of stars.
 COLUMNS = ("phi1", "phi2", "distance", "pm1", "pm2", "vr")
 
@@ -30,6 +32,10 @@ class Survey:
         if not {"phi1", "phi2"} <= set(self.columns) <= set(COLUMNS):
             raise ValueError(f"{self.name}: columns must have phi1 and phi2, and be among {', '.join(COLUMNS)}")
         object.__setattr__(self, "columns", tuple(name for name in COLUMNS if name in self.columns))
+        if self.n_stars is not None and self.n_stars < 1:
+            raise ValueError(f"{self.name}: n_stars must be positive, not {self.n_stars}")
+        if self.spectrograph not in (None, *SPECTROGRAPHS):
+            raise ValueError(f"{self.name}: spectrograph must be one of {', '.join(SPECTROGRAPHS)}")
         if self.noisy_columns and self.r_limit is None:
             raise ValueError(f"{self.name}: a survey with errors needs an r_limit")
 

@@ -55,7 +55,7 @@ def simulate(
         refinement: Divides every time step, to check convergence.
 
     Returns:
-        A table with units: phi1, phi2, distance, pm1, pm2 and vr.
+        A table of phi1, phi2, distance, pm1, pm2 and vr, with units.
     """
     if not (impact is None or isinstance(impact, Impact)):
         raise TypeError(f"impact must be an Impact or None, not {type(impact).__name__}")
