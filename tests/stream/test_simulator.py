@@ -1,4 +1,5 @@
 import itertools
+import multiprocessing
 import os
 import platform
 import subprocess
@@ -167,6 +168,13 @@ def test_threads_do_not_change_the_stars(mock_stars):
         assert (stream.simulate(stream.MOCK_AAU, seed=0).as_array() == mock_stars.as_array()).all()
     finally:
         numba.set_num_threads(threads)
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_forked_worker_can_simulate(mock_stars):
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        stars = pool.apply_async(stream.simulate, (stream.MOCK_AAU, 12_000, 0)).get(timeout=120)
+    assert (stars.as_array() == mock_stars.as_array()).all()
 
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="names an x86 processor")

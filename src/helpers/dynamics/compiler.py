@@ -37,11 +37,6 @@ def hot_kernel(function: Callable[..., Any]) -> Any:
     return _compile(function, _nrt=False)
 
 
-def parallel_kernel(function: Callable[..., Any]) -> Any:
-    """Compile a kernel whose ``prange`` loop runs on every core."""
-    return _compile(function, parallel=True)
-
-
 def inline(function: Callable[..., Any]) -> Any:
     """Compile into each caller, so that the caller's loop can still be vectorised."""
     return _njit(forceinline=True, _nrt=False)(function)

@@ -20,7 +20,6 @@ _ROUND, _FLAT = 8, 4  # the number of powers of s that go with mu^0, and with ea
 _RADIAL = 4
 _RADIAL_FLAT = _RADIAL + _ROUND
 _VERTICAL = _RADIAL_FLAT + 3 * _FLAT
-FIT_LENGTH = _VERTICAL + 3 * _FLAT
 N_TERMS = _ROUND + 3 * _FLAT
 
 

@@ -7,14 +7,15 @@ compiler turns each loop over a block into whatever vector instructions the proc
 """
 
 import math
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import NamedTuple
 
 import numba
 import numpy as np
-from numba.np.unsafe.ndarray import to_fixed_tuple
 
-from helpers.dynamics.compiler import hot_kernel, inline, kernel, parallel_kernel
-from helpers.dynamics.fitted import FIT_LENGTH, Fit, fitted_acceleration, fitted_variables
+from helpers.dynamics.compiler import hot_kernel, inline, kernel
+from helpers.dynamics.fitted import Fit, fitted_acceleration, fitted_variables
 from helpers.dynamics.forces import hernquist_pull, inverse_root, plummer_pull
 from helpers.dynamics.units import Array, Vector, single
 
@@ -24,7 +25,7 @@ Row = tuple[float, ...]
 #: The columns of a body's table, after its position. REACH bounds how far a star moves past it in a step.
 GM, RADIUS, REACH = 3, 4, 5
 
-_BLOCK = 64
+_BLOCK, _STARS_PER_THREAD = 64, 500
 _X, _Y, _Z, _U, _V, _W, _S, _MU, _SIGN = (row * _BLOCK for row in range(9))
 _WAITING_ROOM = 200.0  # kpc along each axis; unborn stars idle here, far from the bodies
 _MOST_SUBSTEPS, _MOST_SKIPPED = 400, 3
@@ -241,24 +242,14 @@ def _advance_block(
             stars[row, start + i] = block[row * _BLOCK + i]
 
 
-@parallel_kernel
-def _advance_on_threads(
-    stars: Array,
-    born: Array,
-    step: float,
-    galaxy: Array,
-    satellite: Array,
-    resolution: float,
-    first: Array,
-    second: Array,
-    threads: int,
+@kernel
+def _advance_share(
+    stars: Array, born: Array, field: Field, first: Array, second: Array, share: int, shares: int
 ) -> None:
+    block = np.empty(9 * _BLOCK, np.float32)
     # Old blocks cost the most, so deal them out in turn.
-    for thread in numba.prange(threads):
-        field = Field(step, to_fixed_tuple(galaxy, FIT_LENGTH), satellite, resolution)  # type: ignore[call-arg]
-        block = np.empty(9 * _BLOCK, np.float32)
-        for start in range(thread * _BLOCK, len(born), threads * _BLOCK):
-            _advance_block(block, stars, born, start, field, first, second)
+    for start in range(share * _BLOCK, len(born), shares * _BLOCK):
+        _advance_block(block, stars, born, start, field, first, second)
 
 
 def advance(stars: Array, born: Array, field: Field, first: Array, second: Array) -> None:
@@ -267,8 +258,15 @@ def advance(stars: Array, born: Array, field: Field, first: Array, second: Array
     ``first`` and ``second`` are the bodies' float32 tables, a row per node. The stars come with a
     leapfrog's velocities, those of the drift before their node, and leave with the last node's own.
     """
-    galaxy, threads = np.array(field.galaxy, np.float32), numba.get_num_threads()
-    _advance_on_threads(stars, born, field.step, galaxy, field.satellite, field.resolution, first, second, threads)
+    threads = min(numba.get_num_threads(), 1 + len(born) // _STARS_PER_THREAD)
+    field = field._replace(galaxy=tuple(np.array(field.galaxy, np.float32)))
+    work = partial(_advance_share, stars, born, field, first, second)
+    # Python's threads, since with numba's own a forked child dies, and a multiprocessing pool then hangs.
+    with ThreadPoolExecutor(threads) as pool:
+        others = [pool.submit(work, share, threads) for share in range(1, threads)]
+        work(0, threads)
+        for other in others:
+            other.result()
 
 
 def no_body(n_nodes: int) -> Array:

@@ -42,22 +42,15 @@ def train_estimator(
     settings = {"architecture": architecture, "schedule": schedule, "seed": seed}
     result = run.open(plan.estimator_name(scenario), settings, [shards], plan.TRAINING_SOURCES)
     if not result.finished:
-        campaign, network, checkpoint = (
-            datasets.load_campaign(run),
-            architecture.build(seed),
-            result.folder / "checkpoint.pt",
-        )
+        campaign, network = datasets.load_campaign(run), architecture.build(seed)
+        checkpoint = result.folder / "checkpoint.pt"
         splits = [datasets.load_split(run, scenario, split) for split in ("training", "validation")]
         training, validation = (Examples(split["features"], campaign.prior.to_cube(split["theta"])) for split in splits)
         with progress(schedule.steps, "steps") as report:
             history = train(network, training, validation, schedule, seed, checkpoint, report)
         calibration.widen(network, splits[1]["features"][:, 0], splits[1]["theta"], campaign.prior)
         sizes = int(splits[0]["n_stars"].min()), int(splits[0]["n_stars"].max())
-        provenance = {
-            "streams": campaign.sizes,
-            "simulation_seed": campaign.seed,
-            **result.recipe["parameters"],
-        }
+        provenance = {"streams": campaign.sizes, "simulation_seed": campaign.seed} | result.recipe["parameters"]
         member = Member(*datasets.load_features(run, scenario), architecture, network, sizes, history, provenance)
         Estimator(campaign.model, campaign.prior, (member,)).save(result.folder / _ESTIMATOR)
         checkpoint.unlink()
@@ -70,9 +63,8 @@ def _combine(run: Run, parts: list[str]) -> Estimator:
     networks, features = [member.network for member in members], [split["features"][:, 0] for split in splits]
     coverages = calibration.product_coverage(networks, features, splits[0]["theta"], campaign.prior)
     power = calibration.first_calibrated(calibration.POWERS, coverages)
-    return Estimator(
-        campaign.model, campaign.prior, members, power, tuple(zip(calibration.POWERS, coverages, strict=True))
-    )
+    tempering = tuple(zip(calibration.POWERS, coverages, strict=True))
+    return Estimator(campaign.model, campaign.prior, members, power, tempering)
 
 
 def scenario_estimator(run: Run, scenario: str) -> Estimator:
