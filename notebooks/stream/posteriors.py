@@ -95,7 +95,7 @@ page.table(["Scenario", *summaries.TABLE_2], rows)
 tempering = ""
 if "future_combined" in samples:
     combined = stages.scenario_estimator(run, "future_combined")
-    tempering = f"Here the plain product's 68% intervals cover {dict(combined.tempering)[1]:.0%}, and the power is {combined.power:.2f}."
+    tempering = f"Here the plain product's 68% intervals cover about {dict(combined.tempering)[1]:.0%}, and the power is {combined.power:.2f}."
 page.quote(tempering=tempering or "That scenario is not in this build.")
 precision = {
     name: summaries.mass_precision(intervals) for name, intervals in ours.items()

@@ -48,7 +48,7 @@ def widen(network: Network, features: np.ndarray, truths: np.ndarray, prior: Box
 def product_coverage(
     networks: Sequence[Network], features: Sequence[np.ndarray], truths: np.ndarray, prior: Box, n_each: int = 500
 ) -> list[float]:
-    """The mean coverage of a `Product` of the networks' posteriors, at each of `POWERS`.
+    """A `Product`'s coverage at each of `POWERS`, as the middle of its range over the parameters.
 
     Exact posteriors of independent data multiply exactly. Networks that blur the same detail do not:
     their product counts the blur as if it were noise that averages down, and comes out too narrow.
@@ -63,4 +63,6 @@ def product_coverage(
         for power, found in zip(POWERS, ranks, strict=True):
             weights = (power * gains.sum(0) - gains.logsumexp(0)).softmax(0).numpy()
             found.append(ranks_of(truths[batch], theta, prior, rng, weights))
-    return [float(coverage(np.concatenate(found), _LEVEL).mean()) for found in ranks]
+    # Parameters answer to tempering unevenly, and it is the worst of them that must be kept close.
+    covered = np.array([coverage(np.concatenate(found), _LEVEL) for found in ranks])
+    return ((covered.min(axis=1) + covered.max(axis=1)) / 2).tolist()
