@@ -36,7 +36,7 @@ bench: $(READY) ## Time the simulator against gala
 
 lab: $(READY) ## Open the notebooks, live, in JupyterLab
 	$(BIN)/jupytext-config --settings-file $(VENV)/share/jupyter/lab/settings/overrides.json set-default-viewer python
-	JUPYTER_PATH="$(abspath $(VENV))/share/jupyter" PATH="$(abspath $(BIN)):$$PATH" jupyter lab notebooks
+	JUPYTER_PATH="$(abspath $(VENV))/share/jupyter" PATH="$(abspath $(BIN)):$$PATH" jupyter lab --allow-root notebooks
 
 serve: $(READY) ## Serve the built site at http://localhost:8000
 	@test -f book/_build/html/index.html || { echo "There is no site yet: run make book." >&2; exit 1; }
