@@ -81,7 +81,8 @@ page.table(
 # %% tags=["hide-input"]
 page.show(
     result_figures.by_strength(reports),
-    "Heavier subhaloes and harder kicks are measured better, up to those that tear the stream.",
+    "Heavier subhaloes and harder kicks are measured better, up to those that tear the stream. "
+    "At the far left the errors shrink only because the prior ends there.",
 )
 
 # %% [markdown]
