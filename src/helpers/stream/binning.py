@@ -62,7 +62,8 @@ def _arc_lengths(stars: Array, track: Array) -> Array:
         below = min(max(int(x / spacing), 0), n - 2)
         reach = abs(y - track[1, below] - rises[below] * (x / spacing - below))
         best = np.inf
-        for k in range(max(int((x - reach) / spacing), 0), min(max(int((x + reach) / spacing), below), n - 2) + 1):
+        first, last = int((x - reach) / spacing), int((x + reach) / spacing)
+        for k in range(max(min(first, below), 0), min(max(last, below), n - 2) + 1):
             dx, dy = x - k * spacing, y - track[1, k]
             part = min(max(dx * runs[k] + dy * slopes[k], 0.0), 1.0)
             miss = (dx - part * spacing) ** 2 + (dy - part * rises[k]) ** 2

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from helpers.dynamics import swarm
 from helpers.dynamics.fitted import Fit, design_matrix, fitted_accelerations, pack
@@ -87,6 +88,7 @@ def _force_equations(track: Array, step: float, core: float, slab: float) -> tup
 
 
 @lru_cache(maxsize=16)
+@threadpool_limits.wrap(1)  # rounding depends on BLAS's threads, and the stars must not
 def _fit(stream: Stream, refinement: float) -> tuple[Array, float, Fit]:
     """The progenitor's true orbit, the step, and the force that retraces that orbit with that step."""
     today = progenitor_today(stream)

@@ -9,6 +9,7 @@ from functools import cache
 from typing import NamedTuple
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from helpers.dynamics.compiler import inline, kernel
 from helpers.dynamics.forces import chandrasekhar_drag, hernquist_pull, nfw_pull
@@ -44,6 +45,7 @@ class Galaxy(NamedTuple):
 
 
 @cache
+@threadpool_limits.wrap(1)  # rounding depends on BLAS's threads, and the stars must not
 def galaxy() -> Galaxy:
     baryons = force_table(DISCS, bulge_density)
     return Galaxy(baryons, _lmc_orbit(baryons))
