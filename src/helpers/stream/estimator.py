@@ -80,7 +80,7 @@ class Estimator:
         """The posterior for a table like those of `observe`."""
         if not isinstance(seen, Table):
             raise TypeError(f"expected an astropy Table, not {type(seen).__name__}")
-        ours, theirs = asdict(self.model), asdict(model_of(seen) if "STREAM" in seen.meta else self.model)
+        ours, theirs = asdict(self.model), asdict(model_of(seen, default=self.model))
         if different := [name for name in ours if ours[name] != theirs[name]]:
             raise ValueError(
                 f"these stars were simulated from another stream: its {', '.join(different)} is not the estimator's. "
@@ -124,8 +124,9 @@ class Estimator:
             "model": asdict(self.model),
             "prior": asdict(self.prior),
             "members": members,
+            "power": self.power,
+            "tempering": self.tempering,
         }
-        header |= {"power": self.power, "tempering": self.tempering}
         weights = {
             f"{index}/{name}": tensor.contiguous()
             for index, member in enumerate(self.members)

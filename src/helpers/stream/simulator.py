@@ -80,9 +80,9 @@ def _describe(model: Stream) -> str:
     return json.dumps(asdict(model))
 
 
-def model_of(stars: Table) -> Stream:
-    """The stream that a table was simulated from; AAU for a table that does not say."""
-    return _parse(stars.meta["STREAM"]) if "STREAM" in stars.meta else AAU
+def model_of(stars: Table, default: Stream = AAU) -> Stream:
+    """The stream that a table was simulated from; ``default`` for a table that does not say."""
+    return _parse(stars.meta["STREAM"]) if "STREAM" in stars.meta else default
 
 
 @lru_cache(maxsize=16)
