@@ -5,9 +5,8 @@ channels:
   - conda-forge
   - nodefaults
 dependencies:
-  - python=3.11
+  - python=3.14
   - make
   - pip
   - pip:
-      - --constraint constraints.txt
       - --editable .[book,dev]

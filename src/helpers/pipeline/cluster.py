@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numba
 from threadpoolctl import threadpool_limits
@@ -13,8 +13,6 @@ from threadpoolctl import threadpool_limits
 from helpers.pipeline.progress import PROGRESS_FILE
 from helpers.pipeline.recipes import key_of, make_recipe
 from helpers.pipeline.results import project_root
-
-T = TypeVar("T")
 
 #: The variable that holds the scheduler's address. The build sets it for its notebooks.
 SCHEDULER = "KINKS_SCHEDULER"
@@ -42,7 +40,7 @@ def _code() -> str:
     return key_of(make_recipe({}, {}, ["**/*.py", "**/*.toml"]))
 
 
-def _on_worker(task: Callable[[], T], code: str, root: Path) -> T:
+def _on_worker[T](task: Callable[[], T], code: str, root: Path) -> T:
     if code != _code():
         raise ValueError("a Dask worker runs another version of the package; install this one there, and restart it")
     if not (root / "data" / "runs").is_dir():
@@ -53,7 +51,7 @@ def _on_worker(task: Callable[[], T], code: str, root: Path) -> T:
     return task()
 
 
-def results(tasks: Sequence[Callable[[], T]]) -> Iterator[T]:
+def results[T](tasks: Sequence[Callable[[], T]]) -> Iterator[T]:
     """In order. Dask gives a dead worker's tasks to another, so each must be safe to run twice."""
     with connect() as client:
         futures = client.map(_on_worker, tasks, code=_code(), root=project_root(), pure=False)
@@ -61,7 +59,7 @@ def results(tasks: Sequence[Callable[[], T]]) -> Iterator[T]:
             yield future.result()
 
 
-def _train(task: Callable[[], T], progress_file: str | None) -> T:
+def _train[T](task: Callable[[], T], progress_file: str | None) -> T:
     from helpers.inference.threads import one_thread
 
     # torch's generator and its settings belong to the whole process.
@@ -71,7 +69,7 @@ def _train(task: Callable[[], T], progress_file: str | None) -> T:
         return task()
 
 
-def train(task: Callable[[], T]) -> T:
+def train[T](task: Callable[[], T]) -> T:
     """One training run, on a worker if there is a cluster, and otherwise here."""
     progress_file = os.environ.get(PROGRESS_FILE)
     (found,) = results([lambda: _train(task, progress_file)]) if address() else [task()]

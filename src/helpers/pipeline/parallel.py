@@ -2,17 +2,14 @@
 
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from typing import TypeVar
 
 import joblib
 
 from helpers.pipeline import cluster
 from helpers.pipeline.progress import progress
 
-T = TypeVar("T")
 
-
-def _results(tasks: Sequence[Callable[[], T]]) -> Iterator[T]:
+def _results[T](tasks: Sequence[Callable[[], T]]) -> Iterator[T]:
     with joblib.parallel_config("loky", inner_max_num_threads=1), warnings.catch_warnings():
         # A worker that has grown, as by importing torch, is replaced between tasks. Nothing is lost.
         warnings.filterwarnings("ignore", "A worker stopped while some jobs were given")
@@ -20,7 +17,7 @@ def _results(tasks: Sequence[Callable[[], T]]) -> Iterator[T]:
         yield from joblib.Parallel(n_jobs=-1, return_as="generator")(calls) if calls else ()
 
 
-def gather(tasks: Sequence[Callable[[], T]], unit: str) -> list[T]:
+def gather[T](tasks: Sequence[Callable[[], T]], unit: str) -> list[T]:
     """What each task returns, in order, from this machine's cores."""
     found = []
     with progress(len(tasks), unit) as report:

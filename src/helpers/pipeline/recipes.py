@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-Recipe = dict[str, dict[str, Any]]
+type Recipe = dict[str, dict[str, Any]]
 
 _PACKAGE = Path(__file__).parents[1]
 

@@ -102,7 +102,7 @@ class Run:
         own = name.startswith("data/") or all((self.root / each).exists() for each in _MARKS)
         return self.root / name if own and (self.root / name).exists() else PROJECT / name
 
-    def within(self, name: str) -> "Run":
+    def within(self, name: str) -> Run:
         """The same profile, with its results in a folder of their own."""
         inner = copy.copy(self)
         inner.folder = self.folder / name
