@@ -9,6 +9,8 @@ from typing import Any
 import numba
 import platformdirs
 
+from helpers.dynamics.cache import CheckedCache
+
 # Fast math, but a NaN must still show as one, and reassociation turns cheap inverse roots into divisions.
 _njit: Any = partial(numba.njit, fastmath={"nsz", "arcp", "contract", "afn"}, error_model="numpy", nogil=True)
 
@@ -22,7 +24,9 @@ def _compile(function: Callable[..., Any], **options: Any) -> Any:
     config: Any = numba.config
     default, config.CACHE_DIR = config.CACHE_DIR, str(_CACHE)
     try:
-        return _njit(cache=True, **options)(function)
+        compiled = _njit(**options)(function)
+        compiled._cache = CheckedCache(function)
+        return compiled
     finally:
         config.CACHE_DIR = default
 
