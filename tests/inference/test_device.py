@@ -1,4 +1,4 @@
-"""The GPU's path. All but the last test stand in for a device, and so run anywhere."""
+"""The GPU's path. Most tests stand in for a device, and so run anywhere."""
 
 from functools import partial
 
@@ -7,10 +7,11 @@ import pytest
 import torch
 from torch.overrides import TorchFunctionMode
 
-from helpers.inference import training
+from helpers.inference import device, training
 from helpers.inference.architecture import Architecture
 from helpers.inference.schedule import Schedule
 from helpers.inference.soap import Soap
+from helpers.inference.spool import Spool
 from helpers.inference.surrogate import Surrogate, Synthesiser
 from helpers.inference.training import Examples, train
 
@@ -60,8 +61,90 @@ def test_mixed_precision_learns_as_much():
     assert 0 < abs(rounded - gain()) < 0.1
 
 
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
+def test_training_runs_under_a_users_own_precision_and_leaves_it():
+    gpu, cpu = torch.backends.cuda.matmul, torch.backends.mkldnn.matmul
+    before, gpu.fp32_precision = gpu.fp32_precision, "tf32"
+    try:
+        train(ARCHITECTURE.build(), examples(64, 0), examples(64, 1), Schedule(2, coarse=True))
+        assert (gpu.fp32_precision, cpu.fp32_precision) == ("tf32", "none")
+    finally:
+        gpu.fp32_precision = before
+
+
+@pytest.fixture
+def choose(monkeypatch):
+    """The device for a name, among GPUs with so much free memory each; None is one that fails."""
+
+    def choose(name, *gpus):
+        def free_memory(gpu):
+            if gpus[gpu.index] is None:
+                raise RuntimeError("CUDA error: no kernel image is available\nCompile with TORCH_USE_CUDA_DSA")
+            return gpus[gpu.index]
+
+        monkeypatch.setattr(torch.cuda, "device_count", lambda: len(gpus))
+        monkeypatch.setattr(device, "_free_memory", free_memory)
+        return str(device._choose.__wrapped__(name))
+
+    return choose
+
+
+def test_an_unusable_gpu_gives_way_to_the_cpu_in_one_line(choose, capsys):
+    assert (choose(""), choose("", None, 5, 9, 1), choose("cpu", 5)) == ("cpu", "cuda:2", "cpu")
+    assert capsys.readouterr().err == ""
+    assert choose("", None) == "cpu"
+    (line,) = capsys.readouterr().err.splitlines()
+    assert "CPU" in line
+    assert "no kernel image" in line
+
+
+def test_a_named_device_is_used_or_refused(choose):
+    assert (choose("cuda:0", 1, 9), choose("cuda", 1, 9)) == ("cuda:0", "cuda:1")
+    for name, gpus, cause in (("cuda", (), "choose from cpu$"), ("gpu", (1,), "cuda:0$"), ("cuda", (None,), "kernel")):
+        with pytest.raises(ValueError, match=cause):
+            choose(name, *gpus)
+
+
+def test_a_spool_comes_whole_or_in_batches_on_its_device():
+    array = np.random.default_rng(0).normal(size=(5000, 2, 3)).astype(np.float16)
+    spool = Spool(np.array_split(array, 3))
+    assert spool.nbytes == array.nbytes
+    assert (spool.whole().numpy() == array).all()
+    assert spool.to(torch.device("meta"))[torch.arange(4), 1].is_meta
+
+
+needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
+
+
+@needs_gpu
 def test_a_gpu_learns_as_much(monkeypatch):
+    assert device.best_device().type == "cuda"
     on_gpu = gain()
-    monkeypatch.setattr(training, "best_device", lambda: torch.device("cpu"))
+    monkeypatch.setenv(device.DEVICE, "cpu")
     assert on_gpu == pytest.approx(gain(), abs=0.1)
+
+
+@needs_gpu
+def test_examples_that_a_gpu_has_no_room_for_teach_the_same(monkeypatch):
+    def learnt():
+        synthesiser = partial(Synthesiser, Surrogate.seeded(0, SHAPE, PERIODIC, width=8, depth=1))
+        history = train(ARCHITECTURE.build(), examples(2000, 0), examples(500, 1), Schedule(8), synthesiser=synthesiser)
+        return history["validation"]
+
+    whole = learnt()
+    monkeypatch.setattr(training, "has_room", lambda *_: False)
+    monkeypatch.delattr(Spool, "whole")
+    assert learnt() == pytest.approx(whole, abs=0.01)
+
+
+@needs_gpu
+def test_a_resumed_adamw_counts_its_steps_on_the_cpu(tmp_path):
+    def interrupt(step):
+        if step:
+            raise KeyboardInterrupt
+
+    sets, schedule = (examples(500, 0), examples(100, 1)), Schedule(8, "adamw", checks=2)
+    with pytest.raises(KeyboardInterrupt):
+        train(ARCHITECTURE.build(), *sets, schedule, 0, tmp_path / "saved.pt", interrupt)
+    train(ARCHITECTURE.build(), *sets, schedule, 0, tmp_path / "saved.pt")
+    states = torch.load(tmp_path / "saved.pt")["optimiser"]["state"].values()
+    assert {(int(each["step"]), each["step"].is_cuda, each["exp_avg"].is_cuda) for each in states} == {(8, False, True)}

@@ -107,7 +107,7 @@ def test_a_spool_reads_what_an_array_would(tmp_path):
     array = rng.normal(size=(50, 3, 4, 2)).astype(np.float16)
     spool, rows, draws = Spool(np.array_split(array, 7), tmp_path), rng.integers(50, size=20), rng.integers(3, size=20)
     assert (spool[torch.tensor(rows), torch.tensor(draws)].numpy() == array[rows, draws]).all()
-    assert (spool.whole() == array).all()
+    assert (spool.whole().numpy() == array).all()
     assert not list(tmp_path.iterdir())
     with pytest.raises(ValueError, match="NaN"):
         Spool([array * np.nan], tmp_path)

@@ -67,8 +67,8 @@ class Synthesiser:
         parts = (
             surrogate.scatter(features[rows, 0], cube[rows])[0].clamp(-_HALF, _HALF).half()[:, None] for rows in chunks
         )
-        on_disk = isinstance(features, Spool) and Spool((part.numpy() for part in parts), features.folder)
-        self.scatter = on_disk or torch.cat(list(parts))
+        on_disk = isinstance(features, Spool) and Spool((part.cpu().numpy() for part in parts), features.folder)
+        self.scatter = on_disk.to(cube.device) if on_disk else torch.cat(list(parts))
         ends = torch.cat([torch.stack(features[rows, 0].aminmax(dim=0)) for rows in chunks])
         self.low, self.high = ends.float().aminmax(dim=0)
 

@@ -4,8 +4,7 @@ import copy
 import io
 import math
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -15,6 +14,7 @@ from torch import Tensor
 
 from helpers.files import atomic
 from helpers.inference.conditional import Learner
+from helpers.inference.device import best_device, fast_arithmetic, has_room, own_generators
 from helpers.inference.schedule import Schedule
 from helpers.inference.soap import Soap
 from helpers.inference.spool import Spool
@@ -39,43 +39,23 @@ class Examples(NamedTuple):
     cube: np.ndarray
 
 
-def best_device() -> torch.device:
-    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
-
-
-@contextmanager
-def _fast_arithmetic(device: torch.device, coarse: bool) -> Iterator[None]:
-    """No denormals, which a sharp mixture's tails are full of. On a GPU, matrix products in mixed precision.
-
-    TF32 multiplies with the eleven bits that the features are stored in, and adds in single precision.
-    bfloat16's eight would blur the narrowest posteriors, and float16's loss scaling waits for the device.
-    """
-    precision = torch.get_float32_matmul_precision()
-    torch.set_float32_matmul_precision("high" if device.type == "cuda" else "medium" if coarse else precision)
-    torch.set_flush_denormal(True)
-    try:
-        yield
-    finally:
-        torch.set_float32_matmul_precision(precision)
-        torch.set_flush_denormal(False)
-
-
 def _on_device(examples: Examples, name: str, device: torch.device) -> tuple[Tensor | Spool, Tensor]:
-    """A GPU gets all the examples at once. For the CPU, a spool stays on disk."""
+    """A GPU gets all the examples at once if it has room, and otherwise a batch at a time, from disk."""
     features, cube = examples.features, torch.as_tensor(examples.cube, dtype=torch.float32)
     parts = () if isinstance(features, Spool) else torch.as_tensor(features).split(4096)
     if not all(part.isfinite().all() for part in (cube, *parts)):
         raise ValueError(f"the {name} examples hold NaN or infinity")
-    if isinstance(features, Spool) and device.type == "cpu":
-        return features, cube
-    return torch.as_tensor(features.whole() if isinstance(features, Spool) else features).to(device), cube.to(device)
+    if device.type == "cpu":
+        return features if isinstance(features, Spool) else torch.as_tensor(features), cube
+    spool = (features if isinstance(features, Spool) else Spool([features])).to(device)
+    return spool.whole() if has_room(device, spool.nbytes) else spool, cube.to(device)
 
 
 @torch.no_grad()
 def _mean_gain(network: Learner, features: Tensor | Spool, cube: Tensor) -> float:
     network.eval()
     batches = ((features[rows, 0], cube[rows]) for rows in torch.arange(len(cube), device=cube.device).split(1024))
-    with torch.random.fork_rng():
+    with own_generators(cube.device):
         torch.manual_seed(0)  # an objective that draws noise gets the same at every check
         return float(torch.cat([network.objective(x, theta) for x, theta in batches]).mean())
 
@@ -143,7 +123,8 @@ def train(
     history: History = {"step": [], "seconds": [], "training": [], "validation": []}
     best = network.state_dict()
     if checkpoint and checkpoint.exists():
-        saved = torch.load(checkpoint, map_location=device, weights_only=True)
+        # Not onto the device: AdamW would leave its step counts there, and wait for each at every step.
+        saved = torch.load(checkpoint, map_location="cpu", weights_only=True)
         network.load_state_dict(saved["network"])
         optimiser.load_state_dict(saved["optimiser"])
         history, best = saved["history"], saved["best"]
@@ -154,7 +135,7 @@ def train(
             break
         on_progress(stops[check])
         started = time.monotonic()
-        with torch.random.fork_rng(), _fast_arithmetic(device, schedule.coarse):
+        with own_generators(device), fast_arithmetic(device, schedule.coarse):
             torch.manual_seed(int(np.random.SeedSequence([seed, check]).generate_state(1)[0]))
             steps = range(stops[check], stops[check + 1])
             gain = float(_run_steps(network, optimiser, *train_set, schedule, steps, seed, synthetic))

@@ -28,7 +28,7 @@ SIMULATOR_SOURCES = (
 FEATURE_SOURCES = modules("stream", "scenarios photometry variety flaws measuring binning nodes features datasets")
 TRAINING_SOURCES = (
     *modules("inference", "architecture conditional chain embedding layers transformer surrogate soap spool"),
-    *modules("inference", "schedule training calibration ranks"),
+    *modules("inference", "device schedule training calibration ranks"),
     *modules("stream", "prior learning guard stages"),
 )
 EXPERIMENT_SOURCES = (*TRAINING_SOURCES, "stream/experiments.py")

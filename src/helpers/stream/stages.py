@@ -12,10 +12,10 @@ from astropy.table import Table
 from helpers.files import atomic
 from helpers.inference import calibration
 from helpers.inference.architecture import Architecture
+from helpers.inference.device import best_device
 from helpers.inference.diagnostics import Report, diagnose
 from helpers.inference.schedule import Schedule
 from helpers.inference.spool import Spool
-from helpers.inference.training import best_device
 from helpers.pipeline import cluster
 from helpers.pipeline.progress import progress
 from helpers.pipeline.recipes import digest
@@ -68,7 +68,7 @@ def _train(run: Run, scenario: str, result: Result, architecture: Architecture, 
     guard = None
     if isinstance(features, Offsets):
         some = torch.arange(0, spool.shape[0], 1 + spool.shape[0] // _MOST_GUARDED)
-        chunks = (features.guarded(spool[rows, 0].numpy()) for rows in some.split(4096))
+        chunks = (features.guarded(spool[rows, 0].cpu().numpy()) for rows in some.split(4096))
         guard = Guard.fit(chunks, len(survey.columns) - 1)
     member = Member(survey, features, architecture, network, sizes, history, provenance, guard)
     Estimator(campaign.model, campaign.prior, (member,)).save(result.folder / _ESTIMATOR)
