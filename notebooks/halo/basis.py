@@ -45,7 +45,10 @@ means, scatters = each.mean(axis=0).reshape(3, 5), each.std(axis=0).reshape(3, 5
 page.table(
     ["Shell [kpc]", *moments.NAMES],
     [
-        [f"{r:g} to {r + 30:g}", *map("{:.1f} ± {:.1f}".format, mean, scatter)]
+        [
+            f"{r:g} to {r + 30:g}",
+            *map("{:.1f} ± {:.1f}".format, mean, scatter, strict=True),
+        ]
         for r, mean, scatter in zip(frame.EDGES, means, scatters, strict=False)
     ],
 )

@@ -64,7 +64,7 @@ paper = style.PAPER["widths"]
 page.table(
     ["Table 2: width (*the paper's*)", *style.PARAMETERS],
     [
-        [kind, *map("{:.3g} (*{:.3g}*)".format, values, paper[kind])]
+        [kind, *map("{:.3g} (*{:.3g}*)".format, values, paper[kind], strict=True)]
         if kind in paper
         else style.row(kind, values)
         for kind, values in (ours | {"exact": limit}).items()

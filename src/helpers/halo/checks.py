@@ -68,7 +68,7 @@ class Checks:
     limits: dict[str, float]
 
     @classmethod
-    def fit(cls, prior: Prior, theta: Array, measured: Array) -> "Checks":
+    def fit(cls, prior: Prior, theta: Array, measured: Array) -> Checks:
         """From simulations' `statistics`."""
         x = smooth_coordinates(theta, prior)
         emulators = {name: Emulator.fit(x, measured[:, columns]) for name, (columns, _) in TESTS.items()}

@@ -36,7 +36,7 @@ class Compression:
     shells: tuple[int, ...] = SHELLS
 
     @classmethod
-    def joined(cls, parts: Sequence["Compression"]) -> "Compression":
+    def joined(cls, parts: Sequence[Compression]) -> Compression:
         """All their summaries, from one set of coefficients. They must share a basis, and use every shell."""
         basis = parts[0].basis
         padded = [np.pad(part.weights, [(0, 0)] * 3 + [(0, basis.n_max - part.weights.shape[-1])]) for part in parts]
@@ -60,7 +60,7 @@ class Moped:
     shells: tuple[int, ...] = SHELLS
 
     @classmethod
-    def measure(cls, basis: NfwBasis, scored: Scored, shells: Collection[int] = SHELLS) -> "Moped":
+    def measure(cls, basis: NfwBasis, scored: Scored, shells: Collection[int] = SHELLS) -> Moped:
         """A mean's derivative is its covariance with the score, which is far less noisy than a finite difference."""
         if not shells or not set(shells) <= set(SHELLS):
             raise ValueError(f"shells must be among 1, 2 and 3, not {shells!r}")

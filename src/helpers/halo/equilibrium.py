@@ -51,6 +51,11 @@ class Equilibrium:
         """Minus the potential."""
         return -self.host.potential(r * r * (1 - sin_b * sin_b), r * sin_b)
 
+    def wanted_density(self, r: Array, sin_b: Array) -> Array:
+        """The dark halo's, up to a constant factor."""
+        a = self.host.halo_radius
+        return density((r / a) ** 2 * (1 - sin_b**2), r / a * sin_b, self.galaxy.flattening)
+
     def _factors(self, s: Array, l2: Array, lz2: Array) -> tuple[Array, Array, Array]:
         """What K1, K2 and B multiply."""
         gm = self.host.halo_gm + self.host.bulge_gm + self.host.disc_gm
@@ -77,8 +82,7 @@ class Equilibrium:
         polynomials = chebyshev.chebvander(2 * s[..., 0] - 1, max(_ORDERS))[..., order]
         of_b = owner == 3
 
-        a, r, sin_b = self.host.halo_radius, _FIT_RADII[:, None], _SIN_B
-        wanted = np.log(density((r / a) ** 2 * (1 - sin_b**2), r / a * sin_b, self.galaxy.flattening))
+        wanted = np.log(self.wanted_density(_FIT_RADII[:, None], _SIN_B))
         wanted_ratio = np.log(1 - self.galaxy.beta(_FIT_RADII))
         near = (1 + (_FIT_RADII / 200) ** 2) ** -2  # what lies far out barely reaches the shell
         importance = np.append(np.outer(near, _SIN_B_WEIGHTS), near)

@@ -130,17 +130,21 @@ class Estimator:
 
 def load_estimator(path: str | Path | None = None) -> Estimator:
     """Open the estimator that comes with the package, or one that a run saved. The file runs no code."""
-    header, tensors = read_model(SHIPPED if path is None else path, _KIND, FORMAT)
-    prior, architecture = Prior(**header["prior"]), Architecture(**header["architecture"])
-    emulators = {
-        name: Emulator(degree, *(tensors[f"{name}.{part}"].numpy() for part in _PARTS))
-        for name, degree in header["degrees"].items()
-    }
-    network = restore(architecture, tensors, "network")
-    return Estimator(
-        Compression(nfw_basis(*header["basis"]), tensors["weights"].numpy()),
-        Likelihood(prior, emulators.pop("likelihood"), architecture, network, header["history"], header["inflation"]),
-        Checks(prior, emulators, header["limits"]),
-        header["n_stars"],
-        header["provenance"],
-    )
+    path = SHIPPED if path is None else path
+    header, tensors = read_model(path, _KIND, FORMAT)
+    with storage.interpreting(path):
+        prior, architecture = Prior(**header["prior"]), Architecture(**header["architecture"])
+        emulators = {
+            name: Emulator(degree, *(tensors[f"{name}.{part}"].numpy() for part in _PARTS))
+            for name, degree in header["degrees"].items()
+        }
+        network = restore(architecture, tensors, "network")
+        return Estimator(
+            Compression(nfw_basis(*header["basis"]), tensors["weights"].numpy()),
+            Likelihood(
+                prior, emulators.pop("likelihood"), architecture, network, header["history"], header["inflation"]
+            ),
+            Checks(prior, emulators, header["limits"]),
+            header["n_stars"],
+            header["provenance"],
+        )

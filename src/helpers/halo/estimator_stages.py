@@ -11,9 +11,9 @@ from helpers.halo.basis import nfw_basis
 from helpers.halo.checks import Checks
 from helpers.halo.compression import SmoothModes
 from helpers.halo.estimator import Estimator, load_estimator
+from helpers.inference.device import best_device
 from helpers.inference.diagnostics import Report
 from helpers.inference.likelihood import Likelihood, smooth_coordinates
-from helpers.inference.training import best_device
 from helpers.pipeline.results import Run
 
 _FILE = "estimator.safetensors"

@@ -16,7 +16,7 @@ from helpers.halo import frame, orbit
 from helpers.inference.architecture import Architecture
 from helpers.inference.conditional import Network
 from helpers.inference.flow_matching import Flow
-from helpers.inference.storage import read_model, restore, write_model
+from helpers.inference.storage import interpreting, read_model, restore, write_model
 from helpers.inference.training import Examples, History
 
 FORMAT = 1
@@ -94,7 +94,8 @@ class FieldLikelihood:
         write_model(path, _KIND, header, {"flow": self.network})
 
     @classmethod
-    def load(cls, path: Path) -> "FieldLikelihood":
+    def load(cls, path: Path) -> FieldLikelihood:
         header, tensors = read_model(path, _KIND, FORMAT)
-        described = Architecture(**header["architecture"])
-        return cls(described, restore(described, tensors, "flow"), header["history"])
+        with interpreting(path):
+            described = Architecture(**header["architecture"])
+            return cls(described, restore(described, tensors, "flow"), header["history"])

@@ -10,9 +10,10 @@ from helpers.halo import datasets, field_level, local, plan
 from helpers.halo.field_level import FieldLikelihood
 from helpers.halo.scores import Exact, StarModel
 from helpers.inference.architecture import Architecture
+from helpers.inference.device import best_device
 from helpers.inference.fisher import Peaks, find_peaks, stencil
 from helpers.inference.schedule import Schedule
-from helpers.inference.training import Examples, best_device, train
+from helpers.inference.training import Examples, train
 from helpers.pipeline.progress import progress
 from helpers.pipeline.results import Run
 

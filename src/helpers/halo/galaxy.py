@@ -60,7 +60,7 @@ class Galaxy:
         return np.array([getattr(self, name) / scale for name, scale in SCALES.items()])
 
     @classmethod
-    def from_theta(cls, theta: Array) -> "Galaxy":
+    def from_theta(cls, theta: Array) -> Galaxy:
         """From four entries, for an isotropic halo, or from six."""
         return cls(*np.multiply(theta, list(SCALES.values())[: len(theta)]))
 
@@ -85,7 +85,7 @@ class Galaxy:
         beta = self.anisotropy + self.anisotropy_slope * rise - self.anisotropy_peak * 2 * octaves2 / (1 + octaves2)
         return np.minimum(beta, _MOST_BETA)
 
-    def radial(self) -> "Galaxy":
+    def radial(self) -> Galaxy:
         """The same galaxy with the paper's anisotropy, beta = -0.15 - 0.2 d ln(density) / d ln r."""
         x = _QUOTED_AT / (_QUOTED_AT + self.scale_radius)
         return replace(self, anisotropy=0.05 + 0.6 * x, anisotropy_slope=0.6 * x * (1 - x), anisotropy_peak=0)

@@ -18,7 +18,7 @@ SIMULATOR_SOURCES = (
     "dynamics/*.py",
     *modules("halo", "galaxy orbit frame equilibrium sampling tracers campaign halodance"),
 )
-_TRAINING = modules("inference", "conditional soap schedule training")
+_TRAINING = modules("inference", "conditional soap schedule device training")
 FLOW_SOURCES = (*_TRAINING, "inference/flow_matching.py", *modules("halo", "field_level field_stages"))
 LOCAL_SOURCES = modules("halo", "scores local")
 PEAK_SOURCES = ("inference/fisher.py", "halo/field_stages.py")

@@ -33,7 +33,7 @@ class Prior(Box):
             object.__setattr__(self, name, tuple(getattr(self, name)))
 
     @classmethod
-    def around(cls, theta: Array) -> "Prior":
+    def around(cls, theta: Array) -> Prior:
         """With the lowest ceiling that lies above all of these points."""
         terms = _terms(theta)
         fit = linprog(terms.mean(axis=0), -terms, -np.log(theta[:, 0]) - 1e-6, bounds=(None, None))
@@ -41,7 +41,7 @@ class Prior(Box):
             raise ValueError(f"{len(theta)} points are too few to outline a prior")
         return cls(RANGES.low, RANGES.high, RANGES.periodic, tuple(fit.x.round(8).tolist()))
 
-    def with_anisotropy(self) -> "Prior":
+    def with_anisotropy(self) -> Prior:
         more = ANISOTROPY
         return Prior(self.low + more.low, self.high + more.high, self.periodic + more.periodic, self.ceiling)
 

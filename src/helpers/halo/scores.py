@@ -45,7 +45,7 @@ class Scored(NamedTuple):
         """Of a catalogue of that size: no summary of it can hold more."""
         return n_stars * np.cov(self.scores)
 
-    def where(self, keep: Array) -> "Scored":
+    def where(self, keep: Array) -> Scored:
         """As if only these stars were ever seen."""
         return Scored(self.stars[:, keep], self.scores[:, keep] - self.scores[:, keep].mean(axis=1, keepdims=True))
 

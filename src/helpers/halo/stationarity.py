@@ -23,7 +23,7 @@ class Structure(NamedTuple):
     def beta(self) -> Array:
         return 1 - (self.dispersions[1] / self.dispersions[0]) ** 2
 
-    def drift(self, later: "Structure") -> list[float]:
+    def drift(self, later: Structure) -> list[float]:
         """The greatest relative change in the counts, in the flattening, and in any dispersion."""
         return [float(np.abs(after / before - 1).max()) for before, after in zip(self, later, strict=True)]
 

@@ -27,10 +27,10 @@ class Realisations(NamedTuple):
     shifted: np.ndarray
     steps: np.ndarray
 
-    def of(self, columns: slice | np.ndarray) -> "Realisations":
+    def of(self, columns: slice | np.ndarray) -> Realisations:
         return Realisations(self.central[:, columns], self.shifted[..., columns], self.steps)
 
-    def share(self, part: float) -> "Realisations":
+    def share(self, part: float) -> Realisations:
         """With only this share of the realisations."""
         n, m = (round(part * count) for count in (len(self.central), self.shifted.shape[2]))
         return Realisations(self.central[:n], self.shifted[:, :, :m], self.steps)

@@ -47,7 +47,7 @@ class Likelihood:
     inflation: float
 
     @classmethod
-    def fit(cls, prior: Box, training: Simulations, validation: Simulations, steps: int, seed: int = 0) -> "Likelihood":
+    def fit(cls, prior: Box, training: Simulations, validation: Simulations, steps: int, seed: int = 0) -> Likelihood:
         """Each of the simulations is (theta, summaries), with a row for each."""
         emulator = Emulator.fit(smooth_coordinates(training[0], prior), training[1])
         architecture = Architecture("gaussian", (1, len(prior.low)), (False,) * training[1].shape[1])

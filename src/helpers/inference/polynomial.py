@@ -39,7 +39,7 @@ class Emulator:
     whitener: np.ndarray
 
     @classmethod
-    def fit(cls, x: np.ndarray, summaries: np.ndarray) -> "Emulator":
+    def fit(cls, x: np.ndarray, summaries: np.ndarray) -> Emulator:
         degree = affordable_degree(*x.shape)
         terms = monomials(x, degree)
         if len(x) <= terms.shape[1] + summaries.shape[1]:
