@@ -27,6 +27,8 @@ SEARCH := $(PYTHON) $(PROBE)
 MISSING := PYTHON does not name a Python $(VERSION) that has the venv module: name one, or leave PYTHON out.
 endif
 FIND_PYTHON := python=$$(exec 2>/dev/null; $(SEARCH)); test -n "$$python" || { echo '$(MISSING)' >&2; exit 1; }
+# Cleaning installs nothing.
+DELETE := python=$(BIN)/python; test -x "$$python" || { $(FIND_PYTHON); }; "$$python" -I src/helpers/pipeline/ownership.py
 
 .PHONY: help environment book infer example aau studies test lint bench lab serve clean clean-results
 
@@ -86,7 +88,7 @@ serve: environment ## Serve the built site at http://localhost:8000
 	$(BIN)/python -m http.server --bind 127.0.0.1 --directory book/_build/html $(PORT)
 
 clean: ## Delete the site; simulations and estimators stay
-	rm -rf book/_build
+	@$(DELETE) site book/_build/html
 
 clean-results: ## Delete every profile's simulations, estimators and executed notebooks
-	rm -rf data/runs
+	@$(DELETE) results data/runs

@@ -39,7 +39,7 @@ def read_json(path: Path) -> Any:
     """The file's content, or None if it is absent or cut short."""
     try:
         return json.loads(path.read_bytes())
-    except (FileNotFoundError, ValueError):
+    except FileNotFoundError, ValueError:
         return None
 
 

@@ -1,5 +1,6 @@
 """What a notebook puts on its page: captioned figures, tables, and numbers for its prose."""
 
+import io
 import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -8,14 +9,14 @@ from typing import Any
 import matplotlib.pyplot as plt
 import numpy as np
 from astropy.table import Table
-from IPython.display import Markdown, display
+from IPython.display import Image, Markdown, display
 from matplotlib.figure import Figure
 from myst_nb import glue
 
 from helpers.pipeline import markdown
 from helpers.pipeline.progress import PROGRESS_FILE
 
-plt.style.use(Path(__file__).with_name("book.mplstyle"))
+plt.style.use(["default", Path(__file__).with_name("book.mplstyle")])
 
 
 def is_live() -> bool:
@@ -25,7 +26,9 @@ def is_live() -> bool:
 
 def show(figure: Figure, caption: str) -> None:
     """Display a figure, with a caption that says what to see."""
-    display(figure, metadata={"image/png": {"alt": caption}})
+    # Left to IPython, the format would be whichever its configuration prefers.
+    figure.savefig(picture := io.BytesIO(), format="png", bbox_inches="tight")
+    display(Image(picture.getvalue(), format="png", alt=caption))
     plt.close(figure)
     display(Markdown(f"*{caption}*"))
 

@@ -1,9 +1,11 @@
 """The build, on a toy project of two notebooks."""
 
 import fcntl
+import os
 from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 
+import jupytext
 import pytest
 
 from helpers import pipeline
@@ -184,3 +186,45 @@ def test_a_part_that_is_not_built_is_left_out_with_the_links_to_it(run):
     build(run, JOBS[1:], run.root / "site")
     assert "Read the other method too." in Path("site/manual.html").read_text()
     assert not Path("site/other").exists()
+
+
+def test_a_site_of_the_users_own_is_refused_before_anything_runs(run):
+    Path("site").mkdir()
+    Path("site/index.html").write_text("mine")
+    with pytest.raises(FileExistsError, match=r"index\.html that this book did not make"):
+        build(run, JOBS, run.root / "site")
+    assert [path.read_text() for path in Path("site").iterdir()] == ["mine"]
+    assert not run.folder.exists()
+
+
+def test_an_estimator_of_the_users_own_is_not_replaced_by_a_link(run):
+    result = run.open("trained", {}, [], [])
+    (result.folder / "weights").write_text("ours")
+    assert run.publish(result, "weights", "best").read_text() == "ours"
+    with atomic(path := run.publish(result, "weights", "best")) as scratch:
+        scratch.write_text("mine")
+    with pytest.raises(FileExistsError, match="best is a file of your own"):
+        run.publish(result, "weights", "best")
+    assert path.read_text() == "mine"
+
+
+def test_of_a_script_and_an_ipynb_that_differ_the_later_is_built_and_named(run, execute):
+    script, twin = run.root / "notebooks/first.py", run.root / "notebooks/first.ipynb"
+    jupytext.write(jupytext.read(script), twin)
+    assert JOBS[1].source(run) == script
+
+    os.utime(script, (1, 1))
+    edit("first.ipynb", "number = 3", "number = 5")
+    assert execute().count(f"Using {twin}, which differs from first.py") == 1
+    assert (run.current("square").folder / "square.txt").read_text() == "25"
+    assert notebooks.page(JOBS[1].source(run), JOBS[1].folder(run)).cells[1].source == "number = 5  # any"
+
+    os.utime(twin, (0, 0))
+    assert f"Using {script}, which differs from first.ipynb" in execute()
+    assert (run.current("square").folder / "square.txt").read_text() == "9"
+    assert script.read_text() == FIRST and "number = 5" in twin.read_text()
+
+    for damaged in ("", "{}", "[1]"):
+        twin.write_text(damaged)
+        with pytest.raises(ValueError, match=r"first\.ipynb is not a notebook"):
+            execute()

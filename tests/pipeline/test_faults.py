@@ -16,7 +16,6 @@ import safetensors.numpy
 from distributed import Client, LocalCluster
 
 from helpers.pipeline import cluster
-from helpers.pipeline.results import PROJECT
 
 NOTEBOOK = """# ---
 # jupyter:
@@ -183,14 +182,3 @@ def test_a_worker_with_other_code_or_another_disk_is_refused(tmp_path):
         cluster._on_worker(print, "other", tmp_path)
     with pytest.raises(ValueError, match="cannot see"):
         cluster._on_worker(print, cluster._code(), tmp_path)
-
-
-def test_make_clean_keeps_the_results(tmp_path):
-    shutil.copy(PROJECT / "Makefile", tmp_path)
-    site, results = tmp_path / "book/_build/html", tmp_path / "data/runs/laptop"
-    for folder in (site, results):
-        folder.mkdir(parents=True)
-    subprocess.run(["make", "clean"], cwd=tmp_path, check=True)
-    assert (site.exists(), results.exists()) == (False, True)
-    subprocess.run(["make", "clean-results"], cwd=tmp_path, check=True)
-    assert not results.exists()

@@ -13,6 +13,7 @@ from typing import Any
 
 from helpers.pipeline import notebooks
 from helpers.pipeline.jobs import Job
+from helpers.pipeline.ownership import require_room
 from helpers.pipeline.results import Run
 from helpers.pipeline.scheduler import BuildError, Scheduler, clock
 from helpers.pipeline.site import render
@@ -43,7 +44,7 @@ def with_overrides(run: Run, jobs: Sequence[Job], overrides: Mapping[str, Any]) 
 @contextmanager
 def _sole_use(run: Run) -> Iterator[int]:
     run.folder.mkdir(parents=True, exist_ok=True)
-    with (run.folder.parent / "lock").open("w") as lock:
+    with (run.folder.parent / "lock").open("a") as lock:
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
@@ -70,6 +71,7 @@ def execute(run: Run, jobs: Sequence[Job]) -> None:
 def build(run: Run, jobs: Sequence[Job], site: Path) -> None:
     """Run what is stale, and render."""
     started = time.monotonic()
+    require_room(site)  # before the work, and not after it
     with _sole_use(run) as lock:
         Scheduler(run, jobs, lock).finish_all()
         if edited := [job.page for job in jobs if job.why_stale(run, job.recipe(run))]:

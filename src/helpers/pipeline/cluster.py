@@ -2,7 +2,7 @@
 
 import os
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -59,18 +59,23 @@ def results[T](tasks: Sequence[Callable[[], T]]) -> Iterator[T]:
             yield future.result()
 
 
-def _train[T](task: Callable[[], T], progress_file: str | None) -> T:
+def _train[T](task: Callable[[], T], variables: Mapping[str, str]) -> T:
     from helpers.inference.threads import one_thread
 
-    # torch's generator and its settings belong to the whole process.
+    # torch's generator, its settings and the environment belong to the whole process.
     with _ALONE, one_thread():
-        os.environ.pop(PROGRESS_FILE, None)
-        os.environ.update({PROGRESS_FILE: progress_file} if progress_file else {})
-        return task()
+        own = {name: os.environ.get(name, "") for name in variables}
+        os.environ.update(variables)
+        try:
+            return task()
+        finally:
+            os.environ.update(own)
 
 
 def train[T](task: Callable[[], T]) -> T:
     """One training run, on a worker if there is a cluster, and otherwise here."""
-    progress_file = os.environ.get(PROGRESS_FILE)
-    (found,) = results([lambda: _train(task, progress_file)]) if address() else [task()]
+    from helpers.inference.device import DEVICE
+
+    variables = {name: os.environ[name] for name in (PROGRESS_FILE, DEVICE) if os.environ.get(name)}
+    (found,) = results([lambda: _train(task, variables)]) if address() else [task()]
     return found

@@ -36,7 +36,7 @@ class Job:
     seconds: float = 10.0  # a guess, for the time left and for starting long jobs first
 
     def source(self, run: Run) -> Path:
-        return run.source("notebooks") / self.notebook
+        return notebooks.latest(run.source("notebooks") / self.notebook)
 
     def folder(self, run: Run) -> Path:
         return run.folder / "pages" / self.page.replace("/", "-")

@@ -5,6 +5,7 @@ import re
 import subprocess
 import sys
 from collections.abc import Mapping
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +28,29 @@ def _tagged(cell: NotebookNode, tag: str) -> bool:
 
 def _code_cells(notebook: NotebookNode) -> list[NotebookNode]:
     return [cell for cell in notebook.cells if cell.cell_type == "code" and not _tagged(cell, "injected-parameters")]
+
+
+def _content(path: Path) -> list[tuple[str, str, list[str]]]:
+    try:
+        cells = jupytext.read(path).cells
+    except (ValueError, AttributeError, nbformat.ValidationError) as error:
+        raise ValueError(f"{path} is not a notebook, or is damaged") from error
+    return [(cell.cell_type, cell.source.strip(), cell.metadata.get("tags", [])) for cell in cells]
+
+
+@cache
+def _say_once(words: str) -> None:
+    print(words, flush=True)
+
+
+def latest(script: Path) -> Path:
+    """The script, unless an ``.ipynb`` beside it differs and was saved later. Neither is ever written to."""
+    twin = script.with_suffix(".ipynb")
+    if not twin.exists() or _content(twin) == _content(script):
+        return script
+    older, newer = sorted((twin, script), key=lambda path: path.stat().st_mtime_ns)
+    _say_once(f"Using {newer}, which differs from {older.name} and was saved later")
+    return newer
 
 
 def parameter_names(source: Path) -> set[str]:
@@ -53,6 +77,8 @@ def start(
     # Otherwise some other installation's python3 kernel can win.
     environment["JUPYTER_PATH"] = str(Path(sys.prefix) / "share" / "jupyter")
     environment["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), environment.get("PATH", "")])
+    # The user's own settings and start-up scripts would change the page, and could change the results.
+    environment |= {"IPYTHONDIR": str(folder / "ipython"), "MATPLOTLIBRC": os.devnull, "PYTHONSTARTUP": ""}
     environment["MPLBACKEND"] = "module://matplotlib_inline.backend_inline"
     # papermill takes braces in a notebook's path for a template.
     paths = [str(folder / name).replace("{", "{{").replace("}", "}}") for name in ("input.ipynb", "executed.ipynb")]
@@ -81,10 +107,11 @@ def failure(source: Path, folder: Path) -> str:
         if cell.metadata.get("papermill", {}).get("status") in ("failed", "running"):
             text = source.read_text()
             line = text.count("\n", 0, max(text.find(cell.source), 0)) + 1
+            place = f"{source}:{line}" if source.suffix == ".py" else source
             quoted = re.sub(r"(?m)^", "    ", cell.source)
             cause = error(folder) or "The kernel died."
             log = folder / "log.txt"
-            return f"code cell {number} failed, at {source}:{line}\n\n{quoted}\n\n{cause}\nThe full log is {log}"
+            return f"code cell {number} failed, at {place}\n\n{quoted}\n\n{cause}\nThe full log is {log}"
     return f"{source} did not run; see {folder / 'log.txt'}"
 
 

@@ -138,9 +138,12 @@ class Run:
 
     def publish(self, result: Result, file: str, name: str) -> Path:
         """Link one of a result's files into the profile's ``estimators`` folder, where users look for it."""
-        with atomic(self.folder / "estimators" / name) as link:
+        path = self.folder / "estimators" / name
+        if path.exists() and not path.is_symlink():
+            raise FileExistsError(f"{path} is a file of your own, where the build puts a link. Move it away.")
+        with atomic(path) as link:
             link.symlink_to(Path("..", result.name, result.key, file))
-        return self.folder / "estimators" / name
+        return path
 
     def find(self, name: str) -> Result | None:
         """The current result of that name, if there is a whole one."""

@@ -14,6 +14,7 @@ from helpers.pipeline import cluster, notebooks
 from helpers.pipeline.jobs import Job
 from helpers.pipeline.recipes import Recipe
 from helpers.pipeline.results import Run
+from helpers.pipeline.workers import Workers
 
 _MOST_REASONS = 3
 _QUIET_SECONDS = 30  # between lines of progress, when they go to a log and not to a terminal
@@ -58,16 +59,19 @@ class Scheduler:
         self.started = self.last_line = time.monotonic()
 
     def finish_all(self) -> None:
+        workers = Workers()
         try:
             while self.waiting or self.running:
                 self._start_ready()
                 self._collect()
-                self._show_progress()
+                workers.look()
+                self._show_progress(workers.absent)
                 time.sleep(0.1 if self.running else 0)
         finally:
             for running in self.running:
                 running.process.terminate()
                 running.process.wait()
+            workers.close()
 
     def _say(self, text: str) -> None:
         erase = "\r\033[K" if sys.stdout.isatty() else ""
@@ -104,7 +108,7 @@ class Scheduler:
             job.remember(self.run, done.recipe, seconds)
             self._say(f"{job.page}: done in {clock(seconds)}")
 
-    def _show_progress(self) -> None:
+    def _show_progress(self, no_workers: bool) -> None:
         live = sys.stdout.isatty()
         if not self.running or time.monotonic() - self.last_line < (1 if live else _QUIET_SECONDS):
             return
@@ -112,7 +116,8 @@ class Scheduler:
         words, lefts = zip(*(each.status(self.run) for each in self.running), strict=True)
         work = sum(left * each.cores for left, each in zip(lefts, self.running, strict=True))
         work += sum(job.seconds * (self.cores if job.every_core else 1) for job in self.waiting)
-        line = f"about {clock(max(work / self.cores, *lefts))} left; {', '.join(words)}"
+        outlook = "waiting for Dask's workers" if no_workers else f"about {clock(max(work / self.cores, *lefts))} left"
+        line = f"{outlook}; {', '.join(words)}"
         if live:
             print(f"\r\033[K{line[: shutil.get_terminal_size().columns - 1]}", end="", flush=True)
         else:

@@ -14,12 +14,11 @@ import yaml
 from helpers.files import read_json, write_json
 from helpers.pipeline import notebooks
 from helpers.pipeline.jobs import Job
+from helpers.pipeline.ownership import STAMP, replace_site
 from helpers.pipeline.recipes import digest, make_recipe
 from helpers.pipeline.results import Run
 from helpers.pipeline.scheduler import BuildError
 from helpers.pipeline.status import commit, status_page
-
-_STAMP = ".stamp.json"
 
 
 def _write_toc(path: Path, pages: Sequence[str]) -> None:
@@ -75,7 +74,7 @@ def _stage(run: Run, jobs: Sequence[Job], source: Path) -> None:
 def render(run: Run, jobs: Sequence[Job], site: Path, lock: int) -> None:
     """If anything has changed, build every page afresh, since an incremental build can keep a stale number."""
     stamp = _stamp(run, jobs)
-    if read_json(site / _STAMP) == stamp:
+    if read_json(site / STAMP) == stamp:
         return
     print("Rendering the site", flush=True)
     staging = run.folder / "site"
@@ -88,16 +87,6 @@ def render(run: Run, jobs: Sequence[Job], site: Path, lock: int) -> None:
     )
     if done.returncode != 0:
         raise BuildError(f"the site did not render:\n{done.stdout}")
-    write_json(source / "_build" / "html" / _STAMP, stamp)
-
-    # The last good site stays until the new one lies whole beside it.
-    arriving, leaving = site.with_name(f".{site.name}-new"), site.with_name(f".{site.name}-old")
-    for leftover in (arriving, leaving):
-        shutil.rmtree(leftover, ignore_errors=True)
-    site.parent.mkdir(parents=True, exist_ok=True)
-    shutil.move(source / "_build" / "html", arriving)
-    if site.exists():
-        site.rename(leaving)
-    arriving.rename(site)
-    for leftover in (leaving, staging):
-        shutil.rmtree(leftover, ignore_errors=True)
+    write_json(source / "_build" / "html" / STAMP, stamp)
+    replace_site(site, source / "_build" / "html")
+    shutil.rmtree(staging, ignore_errors=True)
