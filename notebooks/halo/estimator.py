@@ -21,6 +21,8 @@ profile = "laptop"
 estimator_seed = 0
 
 # %% tags=["hide-cell"]
+from dataclasses import replace
+
 import numpy as np
 
 from helpers import halo, page
@@ -72,7 +74,7 @@ page.table(
                 f"{name}, {style.HALOES[kind]}", report.coverage(0.68), ".1%"
             ),
             f"{len(report.truth):,}",
-            refused,
+            f"{sum(refused)} of {len(refused)}",
         ]
         for name, trials in (("this build", ours), ("shipped", shipped))
         for kind, (report, refused) in trials.items()
@@ -80,7 +82,7 @@ page.table(
 )
 
 # %% [markdown]
-# Coverage counts every halo, refused or not.
+# Coverage counts every halo, refused or not. Every fifth goes through [the guard](guard.md).
 #
 # ## Using it
 #
@@ -112,6 +114,15 @@ page.show(
 positions = read_stars(stars)
 try:
     packaged.posterior(stars[abs(stars["z"]) > 0.2 * frame.radii(positions)])
+except ValueError as refusal:
+    page.say(f"**Refused:** {refusal}")
+
+# %% [markdown]
+# A galaxy outside the prior would give a narrow posterior against its edge. So a halo with no LMC gets a limit instead.
+
+# %%
+try:
+    packaged.posterior(halo.simulate(replace(galaxy, lmc_mass=0), seed=0))
 except ValueError as refusal:
     page.say(f"**Refused:** {refusal}")
 

@@ -9,9 +9,12 @@ galaxy's beta(r). Energy and l_z are conserved, so an isotropic halo (B = 0) is 
 conserved: see `tracers` for how an anisotropic halo settles.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 from numpy.polynomial import chebyshev, legendre
 
+from helpers.dynamics.restricted import Host
 from helpers.dynamics.spheroid import density
 from helpers.dynamics.units import Array
 from helpers.halo import orbit
@@ -38,23 +41,32 @@ _PITCH, _PITCH_WEIGHTS = _gauss(8, np.pi / 2)  # the velocity's angle from the r
 _HEADING = (np.arange(4) + 0.5) * np.pi / 8  # and about it, from north
 
 
-class Equilibrium:
-    """f, up to a constant factor."""
+def integrals(stars: Array, host: Host) -> tuple[Array, Array, Array]:
+    """Each star's binding energy, L^2 and L_z^2."""
+    x, y, z, u, v, w = stars.astype(float)
+    lz2 = (x * v - y * u) ** 2
+    binding = -host.potential(x * x + y * y, z) - (u * u + v * v + w * w) / 2
+    return binding, lz2 + (y * w - z * v) ** 2 + (z * u - x * w) ** 2, lz2
 
-    def __init__(self, galaxy: Galaxy) -> None:
-        self.galaxy, self.host = galaxy, orbit.host(galaxy.theta)
+
+class Equilibrium:
+    """f, up to a constant factor.
+
+    ``profile`` gives the tracers' density over the dark halo's, at radii in kpc. Given the fit ``near`` of a
+    galaxy that differs slightly, one iteration from it is enough.
+    """
+
+    def __init__(
+        self, galaxy: Galaxy, profile: Callable[[Array], Array] = np.ones_like, near: Equilibrium | None = None
+    ) -> None:
+        self.galaxy, self.host, self.profile = galaxy, orbit.host(galaxy.theta), profile
         #: The greatest binding energy.
         self.deepest = -float(self.host.potential(np.array(_CORE**2), np.array(0.0)))
-        self._fit()
+        self._fit(near)
 
     def depth(self, r: Array, sin_b: Array) -> Array:
         """Minus the potential."""
         return -self.host.potential(r * r * (1 - sin_b * sin_b), r * sin_b)
-
-    def wanted_density(self, r: Array, sin_b: Array) -> Array:
-        """The dark halo's, up to a constant factor."""
-        a = self.host.halo_radius
-        return density((r / a) ** 2 * (1 - sin_b**2), r / a * sin_b, self.galaxy.flattening)
 
     def _factors(self, s: Array, l2: Array, lz2: Array) -> tuple[Array, Array, Array]:
         """What K1, K2 and B multiply."""
@@ -66,7 +78,7 @@ class Equilibrium:
         return lz2, np.log(lz2 + 0.09), np.log(l2 + 0.01)
 
     @np.errstate(all="ignore")  # a fit that runs away is refused at its end
-    def _fit(self) -> None:
+    def _fit(self, start: Equilibrium | None) -> None:
         # The axes are radius, latitude, speed, and the velocity's direction.
         r, sin_b, speed = _FIT_RADII[:, None, None, None], _SIN_B[:, None, None], _SPEED[:, None]
         pitch, heading = (angles.ravel() for angles in np.meshgrid(_PITCH, _HEADING, indexing="ij"))
@@ -82,13 +94,15 @@ class Equilibrium:
         polynomials = chebyshev.chebvander(2 * s[..., 0] - 1, max(_ORDERS))[..., order]
         of_b = owner == 3
 
-        wanted = np.log(self.wanted_density(_FIT_RADII[:, None], _SIN_B))
+        a, r, sin_b = self.host.halo_radius, _FIT_RADII[:, None], _SIN_B
+        dark = density((r / a) ** 2 * (1 - sin_b**2), r / a * sin_b, self.galaxy.flattening)
+        wanted = np.log(dark * self.profile(r))
         wanted_ratio = np.log(1 - self.galaxy.beta(_FIT_RADII))
         near = (1 + (_FIT_RADII / 200) ** 2) ** -2  # what lies far out barely reaches the shell
         importance = np.append(np.outer(near, _SIN_B_WEIGHTS), near)
         of_beta = np.arange(len(importance)) >= wanted.size
-        coefficients = np.zeros(len(owner))
-        for ridge in np.outer(_RIDGES, (order + (owner > 0)) ** 2):
+        coefficients = start._coefficients.copy() if start else np.zeros(len(owner))
+        for ridge in np.outer(_RIDGES[-1:] if start else _RIDGES, (order + (owner > 0)) ** 2):
             multipliers = (polynomials * coefficients) @ np.eye(4)[owner]
             mass = volume * s**2.5 * np.exp((multipliers[..., None, :] @ terms)[..., 0, :])
             # rho, rho sigma_r^2 and rho sigma_b^2 at each place, and their derivatives by each coefficient.
@@ -107,6 +121,7 @@ class Equilibrium:
             raise ValueError(
                 f"no halo in equilibrium was found for {self.galaxy}; try a flattening nearer 1, or less anisotropy"
             )
+        self._coefficients: Array = coefficients
         self._polynomials = [chebyshev.cheb2poly(coefficients[owner == k])[::-1] for k in range(4)]
 
     def of_integrals(self, binding: Array, l2: Array, lz2: Array) -> Array:
@@ -120,7 +135,4 @@ class Equilibrium:
 
     def log_f(self, stars: Array) -> Array:
         """Minus infinity for an unbound star."""
-        x, y, z, u, v, w = stars.astype(float)
-        lz2 = (x * v - y * u) ** 2
-        binding = -self.host.potential(x * x + y * y, z) - (u * u + v * v + w * w) / 2
-        return self.of_integrals(binding, lz2 + (y * w - z * v) ** 2 + (z * u - x * w) ** 2, lz2)
+        return self.of_integrals(*integrals(stars, self.host))

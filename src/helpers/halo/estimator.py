@@ -1,5 +1,6 @@
 """The estimator that users call: from a table of stars to a posterior that allows for any anisotropy."""
 
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from functools import partial
 from pathlib import Path
@@ -9,7 +10,7 @@ import numpy as np
 from astropy.table import Table
 
 from helpers.dynamics.units import Array
-from helpers.halo import frame
+from helpers.halo import edges, frame, mimics
 from helpers.halo.basis import nfw_basis
 from helpers.halo.checks import Checks
 from helpers.halo.compression import Compression
@@ -40,8 +41,15 @@ _NEGLIGIBLE_ERRORS = (1.5, 1.5, 1.5, 7.0, 7.0, 7.0)  # rms, kpc and km/s: each m
 class Posterior(Sampled):
     """What one catalogue says about its galaxy. Its samples have `Galaxy`'s first six fields."""
 
+    def __init__(self, density: Density, limits: Sequence[edges.Limit] = ()) -> None:
+        super().__init__(density)
+        #: A one-sided limit, at two sigma, for each parameter whose samples the prior's edge cuts off. Quote it in
+        #: place of their width. The samples' ``meta["LIMITS"]`` has the same as text.
+        self.limits = limits
+
     def table(self, theta: Array) -> Table:
-        return Table(theta * list(SCALES.values()), names=list(UNITS), units=UNITS)
+        meta = {"LIMITS": list(map(str, self.limits))}
+        return Table(theta * list(SCALES.values()), names=list(UNITS), units=UNITS, meta=meta)
 
     def log_prob(self, galaxy: Galaxy) -> float:
         """The log density per unit of `Galaxy.theta`; -inf outside the prior."""
@@ -79,20 +87,21 @@ class Estimator:
         """The posterior from a table of Galactocentric x, y, z, vx, vy and vz. Only stars at 30-120 kpc are used.
 
         Raises:
-            ValueError: If they are not an all-sky, error-free sample that follows the dark matter, or are not
-                between a fifth and twice as many as in training. The message says which.
+            ValueError: If they are not an all-sky, error-free sample that follows the dark matter, are not between
+                a fifth and twice as many as in training, or come from a galaxy outside the prior. The message says
+                which, and for the last gives a limit.
         """
-        density, problems = self.assess(read_stars(stars))
+        posterior, problems = self.assess(read_stars(stars))
         problems += _stated_errors(stars)
-        if problems or density is None:
+        if problems or posterior is None:
             raise ValueError(
                 "these stars are unlike the estimator's simulations, which cover the whole sky, have no errors and "
                 "follow the dark matter:" + "".join(f"\n- {problem}" for problem in problems)
             )
-        return Posterior(density)
+        return posterior
 
-    def assess(self, stars: Array) -> tuple[Density | None, list[str]]:
-        """The posterior on plain arrays, if there are stars enough for one, and each reason to distrust it."""
+    def assess(self, stars: Array) -> tuple[Posterior | None, list[str]]:
+        """The posterior from a plain array, if there are stars enough for one, and each reason to distrust it."""
         used = frame.within(stars)
         weight, problems = used.shape[1] / self.n_stars, []
         if not SIZES[0] <= weight <= SIZES[1]:
@@ -105,7 +114,10 @@ class Estimator:
                 return None, problems
         likelihood = partial(self.likelihood, weight=weight)
         density = next(batched_posteriors(likelihood, self.compression(used)[None], self.prior))
-        return density, problems + self.checks.problems(used, density.centre, weight)
+        limits = edges.limits(self.prior, *self.likelihood.free_peak(density.datum, density.centre, weight))
+        # The score tests are for slight faults, and would only add false blame to a gross one.
+        problems += self.checks.problems(used, density.centre, weight) or mimics.problems(used, density.centre)
+        return Posterior(density, limits), problems + edges.problems(limits)
 
     def save(self, path: str | Path) -> None:
         """Write one safetensors file, which describes itself."""

@@ -1,6 +1,7 @@
 """Training the estimator on haloes of every anisotropy, and testing it."""
 
 import time
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +19,7 @@ from helpers.pipeline.results import Run
 
 _FILE = "estimator.safetensors"
 _POOLED_STARS, _N_MAX = 200_000, 30
+_GUARD_EVERY = 5  # the guard takes longer than a posterior does
 
 
 def _fit(run: Run, steps: int, seed: int, provenance: dict[str, object]) -> Estimator:
@@ -52,8 +54,8 @@ def train_estimator(run: Run, steps: int, seed: int = 0) -> Estimator:
 
 class Trial(NamedTuple):
     report: Report
-    #: How many of the catalogues `Estimator.posterior` would have refused.
-    refused: int
+    #: For each of a share of the catalogues, whether `Estimator.posterior` would have refused it.
+    refused: list[bool]
 
 
 def trial(run: Run, estimator: Estimator, split: str, seed: int = 0) -> Trial:
@@ -61,5 +63,4 @@ def trial(run: Run, estimator: Estimator, split: str, seed: int = 0) -> Trial:
     name, weight = plan.catalogues_name(split), datasets.load_setup(run).n_stars / estimator.n_stars
     report = estimator.likelihood.diagnose(*datasets.summarise(run, name, estimator.compression), seed, weight)
     catalogues = (stars for _, shard in datasets.read_shards(run.current(name)) for stars in shard)
-    cases = zip(catalogues, report.medians, strict=True)
-    return Trial(report, sum(bool(estimator.checks.problems(stars, best, weight)) for stars, best in cases))
+    return Trial(report, [bool(estimator.assess(stars)[1]) for stars in islice(catalogues, 0, None, _GUARD_EVERY)])

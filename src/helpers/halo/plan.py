@@ -29,7 +29,7 @@ REPORT_SOURCES = (
     *modules("inference", "polynomial gaussian likelihood importance samplers ranks diagnostics"),
     *modules("halo", "harmonics basis compression prior"),
 )
-ESTIMATOR_SOURCES = (*REPORT_SOURCES, *modules("halo", "checks estimator estimator_stages"))
+ESTIMATOR_SOURCES = (*REPORT_SOURCES, *modules("halo", "checks edges mimics estimator estimator_stages"))
 
 # Guesses at one core's pace, for the time left.
 _SECONDS_PER_CATALOGUE, _SECONDS_PER_FLOW_STEP, _SECONDS_PER_TEST = 0.08, 0.03, 0.02

@@ -45,9 +45,17 @@ class Prior(Box):
         more = ANISOTROPY
         return Prior(self.low + more.low, self.high + more.high, self.periodic + more.periodic, self.ceiling)
 
+    def _heaviest(self, theta: Array) -> Array:
+        return np.exp(_terms(theta.clip(self.low, self.high)) @ self.ceiling)
+
+    def highest(self, theta: Array) -> Array:
+        """Each parameter's upper edge, given the others."""
+        high = np.full(theta.shape, self.high)
+        high[..., 0] = np.minimum(high[..., 0], self._heaviest(theta))
+        return high
+
     def contains(self, theta: Array) -> Array:
-        clipped = theta.clip(self.low, self.high)
-        return super().contains(theta) & (np.log(clipped[..., 0]) <= _terms(clipped) @ self.ceiling)
+        return super().contains(theta) & (theta[..., 0] <= self._heaviest(theta))
 
     @cached_property
     def share(self) -> float:

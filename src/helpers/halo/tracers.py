@@ -84,10 +84,9 @@ class Tracers:
             total = np.logaddexp(total, np.log(chance) + self.equilibrium.log_f(stars))
         return total
 
-    @cached_property
-    def log_normaliser(self) -> float:
-        """The log of f's integral over the shell today, by importance sampling."""
-        (out, up, around), normals = _fixed_points()
+    def quadrature(self, n: int = _NORMALISING_POINTS) -> tuple[Array, Array]:
+        """Quasi-random stars that fill the shell today, and the log of the density that they were drawn from."""
+        (out, up, around), normals = (each[:, :n] for each in _fixed_points())
         span = np.log(frame.OUTER / frame.INNER)
         r, sin_b = frame.INNER * np.exp(span * out), 2 * up - 1
         # A little wider than the stars are, which the LMC has also set moving.
@@ -95,8 +94,13 @@ class Tracers:
         shape = np.array([[1], [across], [across / self.galaxy.flattening**0.7]])
         sigma = 0.36 * np.sqrt(2 * self.equilibrium.depth(r, sin_b)) * shape / np.sqrt(np.mean(shape**2))
         log_proposal = -np.log(4 * np.pi * span * r**3) - (normals**2 / 2 + np.log(np.sqrt(2 * np.pi) * sigma)).sum(0)
-        stars = frame.from_spherical(r, sin_b, 2 * np.pi * around, sigma * normals).astype(np.float32)
-        return float(logsumexp(self.log_f(stars) - log_proposal) - np.log(len(r)))
+        return frame.from_spherical(r, sin_b, 2 * np.pi * around, sigma * normals).astype(np.float32), log_proposal
+
+    @cached_property
+    def log_normaliser(self) -> float:
+        """The log of f's integral over the shell today, by importance sampling."""
+        stars, log_proposal = self.quadrature()
+        return float(logsumexp(self.log_f(stars) - log_proposal) - np.log(len(log_proposal)))
 
     def log_density(self, stars: Array) -> Array:
         """Per kpc^3 and (km/s)^3, for each star in the shell."""

@@ -6,6 +6,7 @@ A network learns what is left: a correction to that mean, and how the covariance
 
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 import torch
@@ -22,6 +23,7 @@ from helpers.inference.training import Examples, History, train
 
 _CHUNK = 1024  # so that the covariances stay in the cache
 _TEST_SAMPLES = 500
+_STEP = 0.01  # of the prior's span, for derivatives
 
 Simulations = tuple[np.ndarray, np.ndarray]
 
@@ -74,6 +76,20 @@ class Likelihood:
         chunks = zip(features.split(_CHUNK), points.split(_CHUNK), strict=True)
         log_probs = torch.cat([self.network(each).log_prob(point, weight / self.inflation) for each, point in chunks])
         return log_probs.numpy().astype(float).reshape(theta.shape[:-1])
+
+    @torch.no_grad()
+    def free_peak(self, summaries: np.ndarray, near: np.ndarray, weight: float = 1.0) -> tuple[np.ndarray, np.ndarray]:
+        """Where the likelihood would peak if the prior had no edges, and its covariance.
+
+        Nothing was simulated beyond them, so the summaries' mean is continued in a straight line from ``near``.
+        """
+        steps = _STEP * self.prior.span * np.where(self.prior.to_cube(near) > 0, -1, 1)
+        x = smooth_coordinates(np.vstack([near, near + np.diag(steps)]), self.prior)
+        normal: Any = self.network(torch.as_tensor(x[:, None], dtype=torch.float32))
+        misses = (self.emulator.residuals(x, summaries) - normal.mean.numpy()) @ normal.root[0].numpy().T
+        slopes = (misses[0] - misses[1:]) / steps[:, None]
+        inverse = np.linalg.inv(slopes @ slopes.T)
+        return near + inverse @ slopes @ misses[0], inverse * self.inflation / weight
 
     def diagnose(self, theta: np.ndarray, summaries: np.ndarray, seed: int = 0, weight: float = 1.0) -> Report:
         """Set the posterior of each row of ``summaries`` against its truth."""
