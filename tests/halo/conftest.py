@@ -24,3 +24,8 @@ def scored(stars):
 @pytest.fixture(scope="session")
 def catalogue():
     return halo.simulate(halo.FIDUCIAL, 5000, seed=3)
+
+
+@pytest.fixture(scope="session")
+def estimator():
+    return halo.load_estimator()

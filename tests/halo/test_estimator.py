@@ -15,11 +15,6 @@ from helpers.inference.diagnostics import diagnose
 RELEASED = Path(__file__).parent / "released"
 
 
-@pytest.fixture(scope="module")
-def estimator():
-    return halo.load_estimator()
-
-
 def as_table(stars):
     return Table(list(stars), names=list(COLUMNS))
 
@@ -41,8 +36,9 @@ def test_the_shipped_estimator_suits_todays_simulator(estimator, n_stars):
     """Fails if the simulator or the basis changes under it."""
     rng = np.random.default_rng(n_stars)
     theta = estimator.prior.sample(rng, (50,))
-    posteriors = (estimator.posterior(halo.simulate(halo.Galaxy.from_theta(t), n_stars, rng)).density for t in theta)
-    report = diagnose(posteriors, theta, 200, seed=0)
+    verdicts = [estimator.assess(read_stars(halo.simulate(halo.Galaxy.from_theta(t), n_stars, rng))) for t in theta]
+    assert sum(bool(problems) for _, problems in verdicts) <= 2  # at 1%, three come once in 70 tries
+    report = diagnose((posterior.density for posterior, _ in verdicts), theta, 200, seed=0)
     pulls = (report.medians - theta) / report.widths
     assert 0.8 < np.sqrt(np.mean(pulls**2)) < 1.2
     assert np.abs(pulls.mean(axis=0)).max() < 0.5

@@ -114,9 +114,10 @@ class Estimator:
                 return None, problems
         likelihood = partial(self.likelihood, weight=weight)
         density = next(batched_posteriors(likelihood, self.compression(used)[None], self.prior))
-        limits = edges.limits(self.prior, *self.likelihood.free_peak(density.datum, density.centre, weight))
+        best = density.centre
+        limits = edges.limits(self.prior, *self.likelihood.free_peak(density.datum, best, weight))
         # The score tests are for slight faults, and would only add false blame to a gross one.
-        problems += self.checks.problems(used, density.centre, weight) or mimics.problems(used, density.centre)
+        problems += self.checks.problems(used, best, weight) or mimics.problems(used, best, limits)
         return Posterior(density, limits), problems + edges.problems(limits)
 
     def save(self, path: str | Path) -> None:

@@ -9,6 +9,7 @@ import numpy as np
 from scipy.special import softmax
 
 from helpers.dynamics.units import Array
+from helpers.halo.edges import OUTSIDE, Limit
 from helpers.halo.equilibrium import Equilibrium, integrals
 from helpers.halo.galaxy import Galaxy
 from helpers.halo.tracers import Tracers
@@ -20,11 +21,11 @@ _STEEPER_AND_BENT = (lambda r: (r / 60) ** -0.01, lambda r: np.exp(-0.01 * np.lo
 _BINDING = (0.1, 0.95)
 _FEWEST_POINTS, _POINTS_PER_STAR = 2**13, 3
 
-#: Each test's scores, its limit, and what failing it means. A chi-square exceeds each limit about once in 500.
+#: Each test's scores, its limit, and what failing it means. A chi-square exceeds the limits 0.4% and 0.2% of the time.
 TESTS = {
     "profile": (
         slice(0, 2),
-        12.0,
+        11.0,
         "their speeds and their distances do not both follow the dark matter's profile: "
         "is this a stellar halo, another form of dark halo, or a wrong scale of distance?",
     ),
@@ -57,7 +58,7 @@ def _scores(tracers: Tracers, stars: Array) -> tuple[Array, Array]:
     return fitted.of_integrals(binding, *momenta), np.array([by_lmc, *refitted, slope * stars[5]])
 
 
-def misfits(stars: Array, best: Array) -> dict[str, float]:
+def _misfits(stars: Array, best: Array) -> dict[str, float]:
     """The chi-square of each of `TESTS`, about the best-fitting galaxy."""
     tracers, n, d = Tracers(Galaxy.from_theta(best)), stars.shape[1], len(best)
     points, log_proposal = tracers.quadrature(max(_FEWEST_POINTS, 1 << (_POINTS_PER_STAR * n).bit_length()))
@@ -71,6 +72,9 @@ def misfits(stars: Array, best: Array) -> dict[str, float]:
     return {name: float(left[k] @ np.linalg.solve(scatter[k, k], left[k])) for name, (k, *_) in TESTS.items()}
 
 
-def problems(stars: Array, best: Array) -> list[str]:
-    found = misfits(stars, best)
+def problems(stars: Array, best: Array, limits: list[Limit]) -> list[str]:
+    found = _misfits(stars, best)
+    # A wrong profile also drives these two over the prior's edge. Neither sign may be enough alone.
+    driven = [each.overshoot for each in limits if each.name in ("mw_mass", "concentration")]
+    found["profile"] += max([0, *(overshoot for overshoot in driven if overshoot <= OUTSIDE)]) ** 2
     return [meaning for name, (_, limit, meaning) in TESTS.items() if not found[name] <= limit]
