@@ -1,113 +1,120 @@
-"""A table of numbers in delimited text, as people and spreadsheets save it."""
+"""The cells of a table in delimited text, as people and spreadsheets save it."""
 
 import csv
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import batched, islice
+from typing import Self
 
 import numpy as np
 
+TEXT = np.dtypes.StringDType()
+#: The header must be within so many lines and characters of the start.
+MOST_PREAMBLE, _LONGEST_PREAMBLE = 2000, 300_000
+
 _DELIMITERS = (",", ";", "\t", "|", " ")
-_MOST_PREAMBLE = 2000  # lines above the header
-_MISSING = {"", "nan", "null", "none", "na", "n/a", "#n/a", "-", "--", "..."}
-_NAME_AND_UNIT = re.compile(r"(.*?)\s*(?:[\[(](.*)[\])])?")
-_PLAIN_SIGNS = str.maketrans({"\N{MINUS SIGN}": "-", "\N{EN DASH}": "-"})
+_RULES = " \t-=+|:`"  # all that a blank row, a ruled line or a code fence has
+_COMMENT = re.compile(r"\s*#(?!N/A|[A-Z/0]+[!?])")  # a spreadsheet's errors begin with # too
+_NUMBER = re.compile(r"[-+\u2212\u2013]?[.,]?\d[-+.,:\d eEhdms°'\"\u2032\u2033]*")
+_BATCH = 2000  # rows held as Python strings at a time
 
 
 def _cells(line: str, delimiter: str) -> list[str]:
-    row = next(csv.reader([line.strip() if delimiter == " " else line], delimiter=delimiter, skipinitialspace=True), [])
-    return [cell.strip() for cell in row]
+    line = " ".join(line.split()) if delimiter == " " else line
+    return [cell.strip() for cell in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])]
 
 
-def _names_and_units(cells: Sequence[str]) -> tuple[list[str], list[str]]:
-    matches = [_NAME_AND_UNIT.fullmatch(cell) for cell in cells]
-    return [match[1] if match else "" for match in matches], [match[2] or "" if match else "" for match in matches]
+def _has_numbers(cells: Sequence[str]) -> bool:
+    return any(_NUMBER.fullmatch(cell.strip()) for cell in cells)
 
 
-def _find_header(lines: Sequence[str], is_header: Callable[[list[str]], bool]) -> tuple[int, str]:
-    """Its place and its delimiter. A comment serves only if no plain line does, and then the last one."""
-    found = None
-    for place, line in enumerate(lines[:_MOST_PREAMBLE]):
-        for delimiter in _DELIMITERS:
-            if is_header(_names_and_units(_cells(line.lstrip("# "), delimiter))[0]):
-                # Prose can name the columns too, and only a space splits that.
-                if not line.lstrip().startswith("#") and delimiter != " ":
-                    return place, delimiter
-                found = place, delimiter
+def _find_header(lines: Sequence[str], is_header: Callable[[list[str]], bool]) -> tuple[int, str] | None:
+    """Its place and its delimiter. Comments and prose can name the columns too, so the last before the data wins."""
+    found, searched = None, 0
+    for place, line in enumerate(lines[:MOST_PREAMBLE]):
+        if (searched := searched + len(line)) > _LONGEST_PREAMBLE:
+            break
+        tried = {each: _cells(line.lstrip("# "), each) for each in _DELIMITERS if each in line}
+        if delimiter := next((each for each, cells in tried.items() if is_header(cells)), None):
+            found = place, delimiter
+            if not _COMMENT.match(line) and delimiter != " ":
                 break
-    if found is None:
-        raise LookupError
+        elif found and not _COMMENT.match(line):
+            cells = tried.get(found[1], [])
+            if sum(map(bool, map(_NUMBER.fullmatch, cells))) >= max(len(cells) / 2, 2):
+                break
     return found
+
+
+def _decimals(cell: str) -> int:
+    return len(cell.strip().partition(".")[2])
 
 
 @dataclass
 class Delimited:
-    names: list[str]
-    units: list[str]
-    #: Where each row is in the file, counting from one.
-    lines: list[int]
-    rows: list[list[str]]
+    #: The file's, with no line ends. The last is empty unless the file stops within a line.
+    lines: Sequence[str]
+    #: Which of them is the header.
+    start: int
+    delimiter: str
+
+    def __post_init__(self) -> None:
+        self.names = _cells(self.lines[self.start].lstrip("# "), self.delimiter)
+        line, first = next(self._rows(self.start + 1), (0, []))
+        units = [] if _has_numbers(first) else [cell.strip().strip("[]()") for cell in first]
+        self.units = (units + [""] * len(self.names))[: len(self.names)]
+        self._body = line if units else self.start + 1
 
     @classmethod
-    def parse(cls, text: str, is_header: Callable[[list[str]], bool]) -> "Delimited":
-        """Raises a LookupError if no line's names satisfy ``is_header``."""
-        lines = text.splitlines(keepends=True)
-        start, delimiter = _find_header(lines, is_header)
-        header = _cells(lines[start].lstrip("# "), delimiter)
-        table = cls(*_names_and_units(header), [], [])
+    def find(cls, lines: Sequence[str], is_header: Callable[[list[str]], bool]) -> Self | None:
+        """None if no line's cells satisfy ``is_header``."""
+        found = _find_header(lines, is_header)
+        return cls(lines, *found) if found else None
+
+    def _rows(self, first: int) -> Iterator[tuple[int, list[str]]]:
+        """Those that hold anything, each with its line's number."""
         body = (
-            "" if line.lstrip().startswith("#") else " ".join(line.split()) if delimiter == " " else line
-            for line in lines[start + 1 :]
+            "" if "#" in line and _COMMENT.match(line) else " ".join(line.split()) if self.delimiter == " " else line
+            for line in islice(self.lines, first, None)
         )
-        reader = csv.reader(body, delimiter=delimiter, skipinitialspace=True)
-        for row in reader:
-            row, line = [cell.strip() for cell in row], start + 1 + reader.line_num
-            if row == header or not "".join(row).strip("-"):
-                continue
-            if not table.rows and not any(
-                re.fullmatch(r"[-+.,\d eE]*\d", cell.translate(_PLAIN_SIGNS)) for cell in row
-            ):
-                table.units = [cell.strip("[]()") for cell in row] + [""] * len(header)
-                continue
-            if any("\n" in cell and cell.count(delimiter) >= len(header) - 1 for cell in row):
-                raise ValueError(f"a quote after line {(table.lines or [start + 1])[-1]} is not closed, and hides rows")
-            if any(row[len(header) :]) or (len(row) < len(header) and delimiter == " "):
-                advice = {",": "a decimal comma needs quotes", " ": "a missing value needs a mark, such as nan"}
-                raise ValueError(
-                    f"line {line} has {len(row)} values, but the header has {len(header)} names; "
-                    + advice.get(delimiter, f"is there a stray {delimiter!r}?")
-                )
-            table.lines.append(line)
-            table.rows.append(row + [""] * (len(header) - len(row)))
-        return table
-
-    def text(self, column: int) -> list[str]:
-        return ["" if (cell := row[column]).lower() in _MISSING else cell for row in self.rows]
-
-    def numbers(self, columns: Sequence[int]) -> list[np.ndarray]:
-        """NaN where a value is missing. All must have one decimal mark, or a comma might mean thousands."""
-        texts = [self.text(column) for column in columns]
-        marks = {
-            mark: next(
-                ((line, cell) for text in texts for line, cell in zip(self.lines, text, strict=True) if mark in cell),
-                None,
-            )
-            for mark in ".,"
-        }
-        if (point := marks["."]) and (comma := marks[","]):
-            raise ValueError(
-                f"line {comma[0]} has {comma[1]!r} and line {point[0]} has {point[1]!r}; "
-                "use one decimal mark throughout, and no mark for thousands"
-            )
-        return [
-            np.array([self._number(cell, line, column) for line, cell in zip(self.lines, text, strict=True)])
-            for column, text in zip(columns, texts, strict=True)
-        ]
-
-    def _number(self, cell: str, line: int, column: int) -> float:
+        reader, before = csv.reader(body, delimiter=self.delimiter, skipinitialspace=True), first
         try:
-            return float(cell.translate(_PLAIN_SIGNS).replace(",", ".") or "nan")
-        except ValueError:
-            raise ValueError(
-                f"line {line} has {cell!r} in column {self.names[column]!r}, where a plain number or a blank should be"
-            ) from None
+            for row in reader:
+                line = first + reader.line_num
+                if line > before + 1 and any(cell.count(self.delimiter) >= len(self.names) - 1 for cell in row):
+                    raise csv.Error
+                repeats_header = row and row[0].strip() == self.names[0] and list(map(str.strip, row)) == self.names
+                if "".join(row).strip(_RULES) and not repeats_header:
+                    yield line, row
+                before = line
+        except csv.Error:
+            raise ValueError(f"a quote after line {before} is not closed, and hides rows") from None
+
+    def _full_rows(self) -> Iterator[tuple[int, list[str]]]:
+        width, ragged = len(self.names), False
+        for line, row in self._rows(self._body):
+            if len(row) != width:
+                counts = f"line {line} has {len(row)} values, but the header has {width} names"
+                if len(row) < width and line == len(self.lines) and not ragged:
+                    raise ValueError(f"it is cut short: {counts}")
+                if "".join(row[width:]).strip() or (len(row) < width and self.delimiter == " "):
+                    advice = {",": "a decimal comma needs quotes", " ": "a missing value needs a mark, such as nan"}
+                    raise ValueError(f"{counts}; {advice.get(self.delimiter, f'is there a stray {self.delimiter!r}?')}")
+                row, ragged = (row + [""] * width)[:width], True
+            yield line, row
+
+    def read(self, columns: Sequence[int]) -> tuple[np.ndarray, list[np.ndarray]]:
+        """Each row's line, counting from one, and the text of those columns."""
+        lines: list[np.ndarray] = [np.zeros(0, int)]
+        parts: list[list[np.ndarray]] = [[np.zeros(0, TEXT)] for _ in columns]
+        for batch in batched(self._full_rows(), _BATCH, strict=False):
+            lines.append(np.array([line for line, _ in batch]))
+            for column, part in zip(columns, parts, strict=True):
+                part.append(np.array([row[column].strip() for _, row in batch], TEXT))
+        numbers, cells = np.concatenate(lines), [np.concatenate(parts.pop(0)) for _ in columns]
+        if len(self.names) - 1 in columns and len(numbers) > 30 and numbers[-1] == len(self.lines):
+            *others, last = cells[columns.index(len(self.names) - 1)][-100:]
+            if len(usual := set(map(_decimals, others))) == 1 and _decimals(last) < min(usual):
+                raise ValueError(f"it is cut short: line {numbers[-1]} stops at {last!r}")
+        return numbers, cells

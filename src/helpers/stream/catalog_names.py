@@ -1,96 +1,160 @@
-"""Which of a file's columns holds what."""
+"""What a column's name, UCD and unit say that it holds."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import astropy.units as u
 
+from helpers.stream.catalog_columns import Column, read_label
 from helpers.stream.sky import UNITS as OBSERVABLE_UNITS
 
-#: For each quantity, the names that it goes by, best first. Gaia's own velocities come after a spectrograph's.
-ALIASES = {
-    "source_id": ("source_id", "gaia_source_id", "gaia_id"),
-    "ra": ("ra", "ra_icrs", "raj2000", "ra_deg"),
-    "dec": ("dec", "de_icrs", "dej2000", "dec_deg"),
-    "phi1": ("phi1",),
-    "phi2": ("phi2",),
-    "distance": ("distance", "dist"),
-    "distance_modulus": ("distance_modulus",),
-    "pmra": ("pmra", "pm_ra_cosdec"),
-    "pmdec": ("pmdec", "pmde"),
-    "pmra_pmdec_corr": ("pmra_pmdec_corr",),
-    "pm1": ("pm1",),
-    "pm2": ("pm2",),
-    "pm1_pm2_corr": ("pm1_pm2_corr",),
-    "vr": ("vr", "vel_calib", "rv", "vlos", "vhel", "radial_velocity"),
-    "g": ("g", "g0_decam"),
-    "r": ("r", "r0_decam"),
+# For each quantity, the names that it goes by, best first. Gaia's own velocities come after a spectrograph's.
+_NAMES = {
+    "source_id": "source_id gaia_source_id gaia_id gaia_dr3_source_id dr3_source_id Source GaiaDR3 GaiaEDR3 "
+    "GaiaDR2 Gaia",
+    "ra": "ra RA_ICRS RAJ2000 RA2000 RAdeg _RAJ2000 right_ascension alpha_J2000 ra_gaia gaia_ra target_ra ra_1 ra_x",
+    "dec": "dec DE_ICRS dec_icrs DEJ2000 decJ2000 DE2000 dec2000 DEdeg decdeg _DEJ2000 DE decl declination delta_J2000 "
+    "dec_gaia gaia_dec target_dec dec_1 dec_x",
+    "ra_b1950": "RAB1950 RA1950 _RAB1950",
+    "dec_b1950": "DEB1950 decB1950 DE1950 dec1950 _DEB1950",
+    "phi1": "phi1",
+    "phi2": "phi2",
+    "l": "l glon _glon",
+    "b": "b glat _glat",
+    "distance": "distance dist d_helio d_hel dist_helio heliocentric_distance d",
+    "distance_modulus": "distance_modulus distmod dist_modulus dm m-M",
+    "pmra": "pmra pm_ra_cosdec mu_ra mu_alpha mu_alpha_cos_delta gaia_pmra",
+    "pmdec": "pmdec pmDE mu_dec mu_delta gaia_pmdec",
+    "pmra_pmdec_corr": "pmra_pmdec_corr pmRApmDEcor pmra_pmdec_cor",
+    "pm1": "pm1 pm_phi1_cosphi2 pm_phi1 mu_phi1",
+    "pm2": "pm2 pm_phi2 mu_phi2",
+    "pm1_pm2_corr": "pm1_pm2_corr",
+    "pml": "pm_l_cosb pml",
+    "pmb": "pmb",
+    "pml_pmb_corr": "pml_pmb_corr",
+    "vr": "vr vel_calib rv vlos vhel v_helio HRV RVhel RVhelio vrad v_radial RVel heliocentric_velocity velocity vel "
+    "radial_velocity",
+    "membership": "membership membership_probability membership_prob member_prob mem_prob p_mem p_memb p_member "
+    "prob_mem prob_member p_stream member memb mem is_member member_flag mem_flag in_stream",
+    "g": "g g0_decam",
+    "r": "r r0_decam",
 }
-MEASURED = ("distance", "distance_modulus", "pmra", "pmdec", "pm1", "pm2", "vr")
-_ERROR_NAMES = ("{}_error", "{}_err", "{}_std", "e_{}")
-# Where a file has a quantity in both forms, the second is ignored. ICRS leaves no doubt about the frame.
-_RIVALS = (
-    (("ra", "dec"), ("phi1", "phi2")),
-    (("pmra", "pmdec"), ("pm1", "pm2")),
-    (("distance",), ("distance_modulus",)),
-)
+_ALIASES = {quantity: [read_label(name).key for name in names.split()] for quantity, names in _NAMES.items()}
+_KNOWN = {key for keys in _ALIASES.values() for key in keys}
+_UCDS = {
+    "source_id": r"meta\.id;meta\.main",
+    "ra": r"pos\.eq\.ra(;meta\.main)?",
+    "dec": r"pos\.eq\.dec(;meta\.main)?",
+    "l": r"pos\.galactic\.lon.*",
+    "b": r"pos\.galactic\.lat.*",
+    "pmra": r"pos\.pm;pos\.eq\.ra(;meta\.main)?",
+    "pmdec": r"pos\.pm;pos\.eq\.dec(;meta\.main)?",
+    "vr": r"(spect\.dopplerveloc(\.opt)?|phys\.veloc(?=;pos\.helio))(;(pos\.(helio|bary)\w+|em\..+|meta\.main))*",
+    "membership": r"(stat\.probability;)?meta\.code\.member.*",
+}
+_ERROR_WORDS = ("error", "err", "std", "e", "sigma", "sig", "unc", "uncertainty")
+_ERROR_NAMES = [form for word in _ERROR_WORDS for form in ("{}" + word, word + "{}")]
+_KNOWN_ERRORS = {form.format(stem) for form in _ERROR_NAMES for stem in (*_KNOWN, "v")}
 
+#: The forms in which a file may give each kind of thing, best first. ICRS leaves no doubt about the frame.
+FORMS = {
+    "position": (("ra", "dec"), ("ra_b1950", "dec_b1950"), ("l", "b"), ("phi1", "phi2")),
+    "proper motion": (("pmra", "pmdec"), ("pml", "pmb"), ("pm1", "pm2")),
+    "distance": (("distance",), ("distance_modulus",)),
+    "velocity": (("vr",),),
+    "membership": (("membership",),),
+}
+MEASURED = tuple(name for kind in ("proper motion", "distance", "velocity") for form in FORMS[kind] for name in form)
+QUANTITIES = (*_ALIASES, *(f"{name}_error" for name in MEASURED))
+#: The inference can do without these, so a doubt about them stops nothing.
+EXTRAS = ("source_id", "g", "r")
 #: What a column with no unit is taken to be in.
 UNITS = (
-    OBSERVABLE_UNITS
-    | dict.fromkeys(("ra", "dec"), u.deg)
-    | dict.fromkeys(("pmra", "pmdec"), u.mas / u.yr)
+    dict.fromkeys(_ALIASES, u.one)
+    | OBSERVABLE_UNITS
+    | {name: u.deg for form in FORMS["position"] for name in form}
+    | {name: u.mas / u.yr for form in FORMS["proper motion"] for name in form}
     | dict.fromkeys(("distance_modulus", "g", "r"), u.mag)
-    | dict.fromkeys(("pmra_pmdec_corr", "pm1_pm2_corr"), u.one)
 )
-QUANTITIES = (*ALIASES, *(f"{name}_error" for name in MEASURED))
+
+# What else marks a column as one of a kind: its name, in lower case with words split by _; its UCD; or its unit.
+_LOOKS = {
+    "proper motion": (
+        r"(?<![a-z])[eds]?pm(?!e|ag)_?[a-z\d]|proper_?motion|mu_?(ra|de|al|phi|[lb12]$)",
+        "pos.pm",
+        u.mas / u.yr,
+    ),
+    "distance": (r"dist|modulus|^[dr]_?(hel|sun|los|k?pc)|^(e_)?(d|dm|mu|m_m)_?0?(_?err(or)?)?$", "pos.distance", None),
+    "velocity": (
+        r"(?<![ue])rv|(?<![ae])vel|(^|_)[deh]?v(_|$|r|h|err|[lg]s|los|obs|bar)|^cz$",
+        "dopplerveloc",
+        u.km / u.s,
+    ),
+    "membership": (r"memb|(^|_)p?mem|^prob(a|ability)?$", "meta.code.member", None),
+}
+# Words and names that mark it as something else after all.
+_NOT_A_VALUE = re.compile(
+    r"broad|sini|turb|micro|macro|template|qual|chi2|chisq|^(?!.*mem).*flag"
+    r"|gspphot|moon|galacto|distgc|^v([xyz]|phi|theta|tan)$|^pm(tot.*)?$"
+)
+_ERROR = re.compile(r"(^|_)(e|sig(ma)?|std|unc|ivar)(_|$)|err|uncert|^d_?(v|rv|pm|mu|dist)|^[es](v|rv)")
+_CORRELATION = re.compile(r".*pm.*pm.*co[rv].*|co[rv].*pm.*|pmco[rv].*")
 
 
-def _key(name: str) -> str:
-    return re.sub(r"[\W_]", "", name).lower()
+def _words(column: Column) -> str:
+    return re.sub(r"[\W_]+", "_", column.name.lower())
 
 
-def _first(names: Sequence[str], candidates: Sequence[str]) -> str | None:
-    keys = {_key(name): name for name in names}
-    return next((keys[_key(each)] for each in candidates if _key(each) in keys), None)
+def correlation_of(form: Sequence[str]) -> str:
+    return "_".join([*form, "corr"])
 
 
-def _choose(names: Sequence[str], given: Mapping[str, str]) -> dict[str, str]:
-    """Each quantity's name in the file. A name that the user has given to one quantity is no other's."""
-    free = [name for name in names if _key(name) not in map(_key, given.values())]
-    chosen = {quantity: _first(free, aliases) for quantity, aliases in ALIASES.items()}
-    chosen |= {quantity: _first(names, [name]) for quantity, name in given.items()}
-    for quantity in MEASURED:
-        if (name := chosen[quantity]) and f"{quantity}_error" not in given:
-            chosen[f"{quantity}_error"] = _first(free, [pattern.format(name) for pattern in _ERROR_NAMES])
-    return {quantity: name for quantity, name in chosen.items() if name}
+def is_error(column: Column) -> bool:
+    return column.ucd.startswith("stat.error") or (column.key not in _KNOWN and bool(_ERROR.search(_words(column))))
 
 
-def has_positions(names: Sequence[str], given: Mapping[str, str]) -> bool:
-    return any(set(pair) <= _choose(names, given).keys() for pair in _RIVALS[0])
+def candidates(quantity: str, columns: Sequence[Column]) -> list[Column]:
+    """Those that are surely it, best first: by name, and then by UCD, unless several share that."""
+    keys, ucd = _ALIASES[quantity], _UCDS.get(quantity, "(?!)")
+    named = sorted((each for each in columns if each.key in keys), key=lambda each: keys.index(each.key))
+    marked = [each for each in columns if each.ucd and re.fullmatch(ucd, each.ucd) and each.key not in _KNOWN]
+    marked = [each for each in marked if not _NOT_A_VALUE.search(each.key) and not re.search("[gl]sr", each.key)]
+    main = [each for each in marked if "meta.main" in each.ucd] or marked
+    return named + (main if len(main) == 1 else [])
 
 
-def assign(names: Sequence[str], given: Mapping[str, str]) -> dict[str, int]:
-    """The column of each quantity that will be used. Letter case, spaces and underscores do not matter."""
-    chosen = _choose(names, given)
-    if absent := [name for quantity, name in given.items() if quantity not in chosen]:
-        raise ValueError(f"it has no column {absent[0]!r}; it has {', '.join(names)}")
-    for forms in _RIVALS:
-        whole = [form for form in forms if set(form) <= chosen.keys()]
-        used = max(whole, key=lambda form: any(name in given for name in form), default=())
-        for name in (name for form in forms if form != used for name in form):
-            if name in chosen and not used:
-                partner = next(each for form in forms if name in form for each in form if each != name)
-                raise ValueError(f"it has {chosen[name]!r} but no {partner}; name that column in columns=")
-            chosen = {quantity: each for quantity, each in chosen.items() if quantity not in (name, f"{name}_error")}
-    places = {}
-    for quantity, name in chosen.items():
-        alike = [k for k, each in enumerate(names) if _key(each) == _key(name)]
-        exact = [k for k in alike if names[k] == given.get(quantity)]
-        if len(alike) > 1 and len(exact) != 1:
-            raise ValueError(
-                f"{' and '.join(repr(names[k]) for k in alike)} could each be {quantity}; "
-                "rename one, or choose it in columns="
-            )
-        places[quantity] = (exact or alike)[0]
-    return places
+def error_keys(value: Column, *other_stems: str) -> list[str]:
+    stems = (value.key, re.sub(r"[\W_]", "", value.name).lower(), *other_stems)
+    return [key for stem in stems for form in _ERROR_NAMES if (key := form.format(stem)) not in _KNOWN]
+
+
+def error_candidates(quantity: str, value: Column, columns: Sequence[Column]) -> list[Column]:
+    """Best first: those named after ``value``, and then after a name for the quantity that no column has."""
+    taken = {each.key.removesuffix("mag") for each in columns}
+    keys = error_keys(
+        value, *(stem for stem in (*_ALIASES[quantity], *["v"] * (quantity == "vr")) if stem not in taken)
+    )
+    upper = {f"E_{each.name[2:]}" for each in columns if each.name.startswith("e_")}  # VizieR's name for a second error
+    named = [each for each in columns if each.key in keys and each.name not in upper]
+    return sorted(named, key=lambda each: keys.index(each.key))
+
+
+def looks_like(kind: str, column: Column) -> bool:
+    """Whether it may be a value of that kind, or the error of one."""
+    name, ucd, unit = _LOOKS[kind]
+    alike = unit is not None and column.unit is not None and column.unit.is_equivalent(unit)
+    marked = re.search(name, _words(column)) or ucd in column.ucd or alike
+    correlation = column.ucd.startswith("stat.correlation") or re.search(r"co(rr?|v)$|^co(rr|v)", column.key)
+    return bool(marked and not _NOT_A_VALUE.search(column.key) and not (kind == "proper motion" and correlation))
+
+
+def looks_like_correlation(column: Column) -> bool:
+    """Of the two proper motions."""
+    return column.key not in _KNOWN and bool(_CORRELATION.fullmatch(column.key))
+
+
+def may_matter(column: Column) -> bool:
+    """Whether its cells are worth loading."""
+    by_ucd = any(re.fullmatch(ucd, column.ucd) for ucd in _UCDS.values())
+    looks = looks_like_correlation(column) or any(looks_like(kind, column) for kind in _LOOKS)
+    return by_ucd or looks or column.key in _KNOWN or column.key in _KNOWN_ERRORS

@@ -51,12 +51,16 @@ def strays(sample: Sample, model: Stream) -> Array:
     """Which stars are too far from the rest to be even interlopers."""
     assert sample.errors is not None
     found = np.zeros(sample.values.shape[1], bool)
-    offsets = offsets_from_track(sample.values, model)
+    phi1, offsets = sample.values[PHI1], offsets_from_track(sample.values, model)
     for offset, error, reach in zip(offsets, sample.errors[1:], INTERLOPER_SCATTER, strict=True):
-        if len(order := _in_order(sample.values[PHI1], offset)) >= _FEWEST_FOR_SCATTER:
-            away = np.abs(offset[order] - median_filter(offset[order], min(_NEIGHBOURS, len(order)), mode="mirror"))
-            usual = np.hypot(_scatter(offset[order]), error[order])
-            found[order] |= away > np.maximum(_STRAY_INTERLOPERS * reach, _STRAY_SIGMAS * usual)
+        # A value with a large error, such as 0 +- 300 km/s, says nothing of where its neighbours should be.
+        sharp = _in_order(phi1, np.where(error < _STRAY_INTERLOPERS * reach, offset, np.nan))
+        if len(sharp) >= _FEWEST_FOR_SCATTER:
+            middle = median_filter(offset[sharp], min(_NEIGHBOURS, len(sharp)), mode="mirror")
+            expected = np.interp(phi1, phi1[sharp], middle)
+            expected[sharp] = middle  # which differs where two stars share a longitude
+            usual = np.hypot(_scatter(offset[sharp]), error)
+            found |= np.abs(offset - expected) > np.maximum(_STRAY_INTERLOPERS * reach, _STRAY_SIGMAS * usual)
     return found
 
 
