@@ -47,8 +47,10 @@ def _find_header(lines: Sequence[str], is_header: Callable[[list[str]], bool]) -
     return found
 
 
-def _decimals(cell: str) -> int:
-    return len(cell.strip().partition(".")[2])
+def _stops_early(cells: Sequence[str]) -> bool:
+    """Whether the last has plainly fewer digits than those above it."""
+    *above, last = (len(cell.partition(".")[2] if "." in "".join(cells[-5:]) else cell) for cell in cells)
+    return len(above) >= 20 and last < min(above) - (len(set(above)) > 1)
 
 
 @dataclass
@@ -62,6 +64,8 @@ class Delimited:
     def __post_init__(self) -> None:
         self.names = _cells(self.lines[self.start].lstrip("# "), self.delimiter)
         line, first = next(self._rows(self.start + 1), (0, []))
+        if self.delimiter == " " and len(first) < len(self.names):  # then a unit may follow its name, as in ra [deg]
+            self.names = _cells(re.sub(r"\s+(?=[\[(])", "", self.lines[self.start].lstrip("# ")), " ")
         units = [] if _has_numbers(first) else [cell.strip().strip("[]()") for cell in first]
         self.units = (units + [""] * len(self.names))[: len(self.names)]
         self._body = line if units else self.start + 1
@@ -105,7 +109,7 @@ class Delimited:
             yield line, row
 
     def read(self, columns: Sequence[int]) -> tuple[np.ndarray, list[np.ndarray]]:
-        """Each row's line, counting from one, and the text of those columns."""
+        """Each row's line, counting from one, and the text of those columns, which must be in rising order."""
         lines: list[np.ndarray] = [np.zeros(0, int)]
         parts: list[list[np.ndarray]] = [[np.zeros(0, TEXT)] for _ in columns]
         for batch in batched(self._full_rows(), _BATCH, strict=False):
@@ -113,8 +117,7 @@ class Delimited:
             for column, part in zip(columns, parts, strict=True):
                 part.append(np.array([row[column].strip() for _, row in batch], TEXT))
         numbers, cells = np.concatenate(lines), [np.concatenate(parts.pop(0)) for _ in columns]
-        if len(self.names) - 1 in columns and len(numbers) > 30 and numbers[-1] == len(self.lines):
-            *others, last = cells[columns.index(len(self.names) - 1)][-100:]
-            if len(usual := set(map(_decimals, others))) == 1 and _decimals(last) < min(usual):
-                raise ValueError(f"it is cut short: line {numbers[-1]} stops at {last!r}")
+        unended = len(self.names) - 1 in columns and len(self.lines) in numbers[-1:]
+        if unended and cells[-1][-1] and _stops_early(cells[-1][-100:].tolist()):
+            raise ValueError(f"it is cut short: line {numbers[-1]} stops at {cells[-1][-1]!r}")
         return numbers, cells

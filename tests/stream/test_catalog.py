@@ -152,6 +152,8 @@ SAVED_AS = {
     "Excel's UTF-16": lambda t: as_text(t, "\t").replace("\n", "\r\n").encode("utf-16"),
     "Windows-1252": lambda t: as_text(renamed(t, ra="RA (°)", dec="Dec (°)")).encode("cp1252"),
     "a note in another encoding": lambda t: as_text(with_columns(t, note="星、")).encode("shift_jis"),
+    "spaces before units": lambda t: as_text(renamed(t, ra="ra [deg]", dec="dec (deg)").filled(np.nan), " "),
+    "a Markdown table": lambda t: "```\n" + "".join(f"|{row}|\n" for row in as_text(t, "|").splitlines()) + "```\n",
     "old Mac line ends": lambda t: as_text(t).replace("\n", "\r"),
     "no last line end": lambda t: as_text(t).rstrip(),
     "ECSV with nulls": lambda t: saved(t, "ecsv").replace(b'""', b"null"),
@@ -293,6 +295,7 @@ NAMED_AS = {
         "vel_calib_std": "vlos_err_kms",
         "distance": "d_kpc",
     },
+    "Greek": {"pmra": "μ\u03b1*", "pmdec": "μδ", "vel_calib": "v_hel", "vel_calib_std": "\u03c3_v"},
     "TOPCAT's match": {"ra": "ra_1", "dec": "dec_1", "vel_calib": "Vrad", "vel_calib_std": "std_Vrad"},
 }
 
@@ -302,6 +305,10 @@ def test_other_names_read_as_the_usual_ones(read, gaia, way):
     found = read(renamed(gaia, **NAMED_AS[way]))
     assert_same(found, read(gaia))
     assert found.meta["UNUSED"] == []
+
+
+def test_an_inverse_variance_gives_the_error(read, gaia):
+    assert_same(read(with_columns(without(gaia, "pmra_error"), PMRA_IVAR=0.3**-2)), read(gaia))
 
 
 def test_galas_names_for_the_proper_motions(read, seen):
@@ -324,12 +331,14 @@ def test_ucds_name_columns_whose_names_do_not(read, gaia, suffix):
         ({"vel_calib": "rv_best"}, {"vr": "rv_best"}, "vr"),
         ({"vel_calib": "speed [km/s]"}, {"vr": "speed"}, "vr"),
         ({"vel_calib_std": "dRV"}, {"vr_error": "dRV"}, "vr_error"),
+        ({"vel_calib_std": "err"}, {"vr_error": "err"}, "vr_error"),
         ({"distance": "phot_dist"}, {"distance": "phot_dist"}, "distance"),
         ({"pmra_pmdec_corr": "corr_pmra_pmdec"}, {"pmra_pmdec_corr": "corr_pmra_pmdec"}, "pmra_pmdec_corr"),
     ],
 )
 def test_a_column_that_looks_useful_stops_the_run_with_what_to_give(read, gaia, names, advice, off):
     ((quantity, name),) = advice.items()
+    gaia = with_columns(gaia, distance_error=2.0) if quantity == "vr_error" else gaia
     theirs = renamed(gaia, **names)
     with pytest.raises(ValueError, match=f'{name}.*looks like.*"{quantity}={name}".*"{off}=", in columns='):
         read(theirs)
@@ -372,6 +381,9 @@ def test_columns_that_are_not_used_are_listed_and_block_nothing(read, gaia, suff
         "moon_dist": rng.uniform(15, 30, 96),
         "distance_gspphot": rng.uniform(2000, 9000, 96),
         "vbroad": np.full(96, 8.0) * u.km / u.s,
+        "E(B-V)": np.full(96, 0.02),
+        "has_rvs": np.full(96, False),
+        "prob_star": np.full(96, 0.3),
         "G": np.full(96, "faint"),
         "phi1": np.full(96, "?"),
     }
@@ -419,6 +431,12 @@ PLACED_AS = {
     "spaces": lambda t: saved(sexagesimal(t, sep=" ", pad=True), "vot"),
     "letters": lambda t: saved(sexagesimal(t), "fits"),
     "a journal's parts": lambda t: saved(as_skycoord(t, "icrs"), "mrt"),
+    "VizieR's tabs": lambda t: (
+        "#\n#Coosys\tJ2000:\teq_FK5 J2000\n#Column\tRAJ2000\t(A11)\tRight ascension\n\n"
+        + as_text(renamed(sexagesimal(t, sep=" ", pad=True), ra="RAJ2000", dec="DEJ2000"), "\t").replace(
+            "\n", '\n \t"h:m:s"\t"d:m:s"\tmas/yr\tmas/yr\n-----\t---\t---\n', 1
+        )
+    ),
     "those parts in CSV": lambda t: as_text(in_parts(t)),
     "decimal hours": lambda t: as_text(renamed(scaled(t, ra=1 / 15), ra="RA (h)")),
     "a SkyCoord in ECSV": lambda t: saved(as_skycoord(t, "icrs"), "ecsv"),
@@ -542,6 +560,7 @@ CUT_SHORT = {
     "in an ECSV header": lambda t: saved(t, "ecsv")[:200],
     "in the last number": lambda t: as_text(with_columns(t, distance=[f"{20 + k / 99:.2f}" for k in range(96)]))[:-4],
     "gzip": lambda t: gzip.compress(saved(t, "csv"))[:-99],
+    "by VizieR": lambda t: as_text(t, "\t") + "\n#INFO\tQUERY_STATUS=OVERFLOW\ttruncated result\n",
     "by the archive": lambda t: saved(t, "vot").replace(
         b"</TABLE>", b'</TABLE><INFO name="QUERY_STATUS" value="OVERFLOW"/>'
     ),
@@ -557,7 +576,7 @@ def test_a_file_cut_short_is_refused_by_name(read, gaia, way):
 OVER_A_LIMIT = {
     "more than 1 MB": lambda: gzip.compress(b"x" * 1_000_001),
     "a line of more than": lambda: "ra,dec\n" + "1" * 300_000,
-    "a run of 10,000 spaces": lambda: "ra,dec" + " " * 50_000 + "\n19.1,-26.2\n",
+    "a run of 2,000 spaces": lambda: "ra,dec" + " " * 50_000 + "\n19.1,-26.2\n",
     "more than 1,000 rows": lambda: "ra,dec\n19.1,-26.2" + "\n" * 1001,
     "more than 1,000 columns": lambda: "ra,dec" + ",x" * 2000 + "\n19.1,-26.2\n",
     "more than 1,000 rows, counting": lambda: saved(

@@ -100,7 +100,7 @@ class _Chooser:
         if kind != "distance":
             return True
         if len(np.unique(values[values < 0])) > _LEAST_SHARE * len(values):
-            return False
+            return False  # more than a fill value or two are negative
         readings: dict[u.UnitBase, Array] = {
             u.kpc: values,
             u.pc: values / 1e3,
@@ -132,36 +132,30 @@ class _Chooser:
 
     def take(self, kind: str) -> tuple[str, ...]:
         """Choose the columns of one form, and return it. It is empty if there is none."""
-        forms = sorted(FORMS[kind], key=lambda form: not self.named.keys() & form)
-        if kind != "position" and any(self.off & set(form) for form in forms) and not self.named.keys() & forms[0]:
+        asked_for = [form for form in FORMS[kind] if self.named.keys() & form]
+        if not asked_for and kind != "position" and any(self.off & set(form) for form in FORMS[kind]):
             return ()
         halves = []
-        for form in forms:
+        for form in asked_for or FORMS[kind]:
             found = {quantity: column for quantity in form if (column := self.find(quantity))}
             if len(found) == len(form):
                 self.chosen |= found
-                break
-            halves += [(column, other) for column in found.values() for other in form if other not in found]
-            if halves and self.named.keys() & form:
-                form = ()
-                break
-        else:
-            form = ()
-        if halves and not form:
-            raise ValueError(f"it has {halves[0][0].label!r} but no {halves[0][1]}; name that column in columns=")
-        if kind != "position" and not self.named.keys() & form:
-            self.ask_about_values(kind, form)
-        return form
+                if kind == "velocity" and not asked_for:
+                    self.ask_about_values(kind, fuller_than=2 * found["vr"].count)
+                return form
+            halves += [f"{column.label!r} but no {other}" for column in found.values() for other in {*form} - {*found}]
+        if halves:
+            raise ValueError(f"it has {halves[0]}; name that column in columns=")
+        if kind != "position":
+            self.ask_about_values(kind, fuller_than=0)
+        return ()
 
     def unexplained(self, kind: str) -> list[Column]:
         return [each for each in self.free if each not in self.chosen.values() and names.looks_like(kind, each)]
 
-    def ask_about_values(self, kind: str, form: Sequence[str]) -> None:
-        if form and kind != "velocity":
-            return
-        least = 2 * self.chosen["vr"].count if form else 0
+    def ask_about_values(self, kind: str, fuller_than: int) -> None:
         for column in self.unexplained(kind):
-            if column.count > least and not names.is_error(column) and self.could_hold(kind, column):
+            if column.count > fuller_than and not names.is_error(column) and self.could_hold(kind, column):
                 offers = [
                     " ".join(f"{name}={column.name if len(each) == 1 else '...'}" for name in each)
                     for each in FORMS[kind]
@@ -181,7 +175,7 @@ class _Chooser:
         for name in (name for name, column in errors.items() if not column):
             others = [each for each in self.unexplained(kind) if not names.is_error(each)]
             theirs = {key for value in others for key in names.error_keys(value)}
-            for column in self.unexplained(kind):
+            for column in (*self.unexplained(kind), *filter(names.is_bare_error, self.free)):
                 if names.is_error(column) and column.count and column.key not in theirs:
                     raise _ask(column, f"the error of a {kind}", [f"{name}={column.name}"])
         if not all(errors.values()):

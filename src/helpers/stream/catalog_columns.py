@@ -1,6 +1,7 @@
 """One column of a catalogue, whatever the format: what its label says, and what its cells hold."""
 
 import re
+import unicodedata
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -25,6 +26,7 @@ _SPELLINGS = {
     u.mas / u.yr: r"mas[/_]?(yr|year|a)",
     u.percent: "%",
 }
+_GREEK = str.maketrans({"\u03b1": "alpha", "δ": "delta", "μ": "mu", "\u03c3": "sigma", "φ": "phi"})
 _PLAIN = str.maketrans("\N{MINUS SIGN}\N{EN DASH},", "--.")
 _SEXAGESIMAL = re.compile(
     r"([-+]?) ?(\d+)([hd°: ]) ?([0-5]?\d)[m'\u2032: ] ?([0-5]?\d(?:\.\d*)?|60\.?0*)[s\"\u2033']{0,2}"
@@ -39,6 +41,10 @@ class Label(NamedTuple):
     unit: str
 
 
+def spelt_out(name: str) -> str:
+    return unicodedata.normalize("NFKC", name).translate(_GREEK)
+
+
 @lru_cache(4096)
 def read_label(label: str) -> Label:
     """Brackets hold a unit or a frame, as in ``RA (J2000) [deg]``."""
@@ -48,7 +54,7 @@ def read_label(label: str) -> Label:
     units = [note for note in notes if not _FRAME.search(note) and not note.lower().startswith("helio")]
     # A SkyCoord's parts are saved as position.ra. VizieR's _r is not r.
     stem, *suffix = _UNIT_SUFFIX.split(re.sub(r"^[^\W\d]\w*\.(?=[^\W\d]\w*$)", "", name))
-    key = "_" * stem.startswith("_") + re.sub(r"[\W_]", "", stem + frame).lower()
+    key = "_" * stem.startswith("_") + re.sub(r"[\W_]", "", spelt_out(stem) + frame).lower()
     return Label(name, key, (units or suffix or [""])[0].strip())
 
 
@@ -124,11 +130,10 @@ class Column:
         unreadable = np.zeros(len(self.cells), bool)
         if self.cells.dtype.kind in "fiub":
             return np.where(np.ma.getmaskarray(self.cells), np.nan, np.asarray(self.cells, float)), unreadable
-        try:
+        with suppress(ValueError):
             return np.where(self.text == "", "nan", self.text).astype(float), unreadable
-        except ValueError:
-            numbers = [_number(cell) for cell in self.text.tolist()]
-            return np.array(numbers, float), np.array([each is None for each in numbers])
+        numbers = [_number(cell) for cell in self.text.tolist()]
+        return np.array(numbers, float), np.array([each is None for each in numbers])
 
     @cached_property
     def numbers(self) -> Array:

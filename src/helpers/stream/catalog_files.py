@@ -8,7 +8,7 @@ import zlib
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
-from itertools import pairwise, takewhile
+from itertools import islice, pairwise, takewhile
 from pathlib import Path
 from typing import Any
 
@@ -27,9 +27,10 @@ from helpers.stream.catalog_limits import check_shape, lines_of, unpacked
 type HasPositions = Callable[[list[Column]], bool]
 
 _FITS, _HDF5 = b"SIMPLE  =", b"\x89HDF"
+_MOST_UNITS = 1000  # a damaged FITS header can make them go round for ever
 _NOT_READ = {(b"PK\3\4", b"\xd0\xcf\x11\xe0"): "a workbook or a zip archive", (b"PAR1",): "Parquet"}
 # What the libraries raise on a file that is not what its first bytes claim.
-_DAMAGE = (EOFError, OSError, LookupError, zlib.error, lzma.LZMAError, fits.VerifyError, YamlParseError)
+_DAMAGE = (EOFError, OSError, LookupError, TypeError, zlib.error, lzma.LZMAError, fits.VerifyError, YamlParseError)
 _RA_PARTS, _DEC_PARTS = ("RAh", "RAm", "RAs"), ("DE-", "DEd", "DEm", "DEs")
 _NO_POSITIONS = 'it has no columns ra and dec, nor phi1 and phi2; give their names, as "ra=... dec=...", in columns='
 
@@ -51,7 +52,7 @@ def _fits_cells(unit: fits.BinTableHDU | fits.TableHDU, places: list[int]) -> Lo
     check_shape(unit.header["NAXIS2"])
     try:
         cells = [np.array(unit.data.field(place)) for place in places]
-    except (TypeError, ValueError) as error:
+    except ValueError as error:
         raise EOFError(error) from error
     nulls = [unit.columns[place].null for place in places]
     return None, [
@@ -61,7 +62,7 @@ def _fits_cells(unit: fits.BinTableHDU | fits.TableHDU, places: list[int]) -> Lo
 
 
 def _fits(units: fits.HDUList) -> Iterator[Sheet]:
-    tables = [unit for unit in units if isinstance(unit, fits.BinTableHDU | fits.TableHDU)]
+    tables = [unit for unit in islice(units, _MOST_UNITS) if isinstance(unit, fits.BinTableHDU | fits.TableHDU)]
     if not tables:
         raise ValueError("it has no table, so it is an image or is cut short")
     for unit in (unit for unit in tables if unit.header["NAXIS2"]):
@@ -111,7 +112,8 @@ class _AsText(ascii.BaseOutputter):
 
 def _fixed_width(lines: list[str], style: str, notes: str) -> Sheet:
     """IPAC's tables, and the journals' machine-readable ones."""
-    if len(lines) > 2 and lines[-1].strip() and len(lines[-1]) < min(len(line.rstrip()) for line in lines[-30:-1]):
+    above = takewhile(lambda line: not line.startswith(("---", "|")), reversed(lines[-100:-1]))
+    if lines[-1].strip() and len(lines[-1]) < min((len(line.rstrip()) for line in above), default=0):
         raise ValueError(f"it is cut short in line {len(lines)}")
     table = ascii.read([line for line in lines if line.strip()], format=style, guess=False, outputter_cls=_AsText)
     columns = [
@@ -129,17 +131,15 @@ def _text(lines: list[str], has_positions: HasPositions) -> Sheet:
         return _ecsv(lines)
     if any(line.lower().startswith("byte-by-byte description") for line in top):
         return _fixed_width(lines, "mrt", "")
-    if top[first].startswith("|") and not any(line.startswith("|") for line in lines[first + 4 : first + 9]):
-        check_shape(n_columns=top[first].count("|") - 1)
-        if not next((line for line in reversed(lines) if line.strip()), "").startswith(("|", "+")):
-            return _fixed_width(lines, "ipac", " ".join(top[:first]))
+    # IPAC has bars in its header alone.
+    if top[first].startswith("|") and any(re.match(r" +[^\s|]", line) for line in lines[first : first + 5]):
+        return _fixed_width(lines, "ipac", " ".join(top[:first]))
 
     def is_header(cells: list[str]) -> bool:
         return {*_RA_PARTS, *_DEC_PARTS} <= {*cells} or has_positions([*map(Column, {*cells})])
 
     if not (text := Delimited.find(lines, is_header)):
-        check_shape(n_columns=max(map(top[first].count, ",;\t|")))
-        raise ValueError(f"{_NO_POSITIONS}. It begins {top[first][:300]!r}" if top[first] else "it is empty")
+        raise ValueError(f"{_NO_POSITIONS}. It begins {top[first][:300]!r}")
     notes = " ".join(lines[: text.start])
     return Sheet("", [Column(*each, about=notes) for each in zip(text.names, text.units, strict=True)], text.read)
 

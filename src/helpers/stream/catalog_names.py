@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import astropy.units as u
 
-from helpers.stream.catalog_columns import Column, read_label
+from helpers.stream.catalog_columns import Column, read_label, spelt_out
 from helpers.stream.sky import UNITS as OBSERVABLE_UNITS
 
 # For each quantity, the names that it goes by, best first. Gaia's own velocities come after a spectrograph's.
@@ -23,7 +23,7 @@ _NAMES = {
     "b": "b glat _glat",
     "distance": "distance dist d_helio d_hel dist_helio heliocentric_distance d",
     "distance_modulus": "distance_modulus distmod dist_modulus dm m-M",
-    "pmra": "pmra pm_ra_cosdec mu_ra mu_alpha mu_alpha_cos_delta gaia_pmra",
+    "pmra": "pmra pm_ra_cosdec mu_ra mu_alpha mu_alpha_cos_delta mu_alpha_star pmRAcosDE gaia_pmra",
     "pmdec": "pmdec pmDE mu_dec mu_delta gaia_pmdec",
     "pmra_pmdec_corr": "pmra_pmdec_corr pmRApmDEcor pmra_pmdec_cor",
     "pm1": "pm1 pm_phi1_cosphi2 pm_phi1 mu_phi1",
@@ -32,8 +32,8 @@ _NAMES = {
     "pml": "pm_l_cosb pml",
     "pmb": "pmb",
     "pml_pmb_corr": "pml_pmb_corr",
-    "vr": "vr vel_calib rv vlos vhel v_helio HRV RVhel RVhelio vrad v_radial RVel heliocentric_velocity velocity vel "
-    "radial_velocity",
+    "vr": "vr vel_calib rv vlos vhel v_helio vhelio_avg HRV RVhel RVhelio vrad v_radial RVel "
+    "heliocentric_velocity velocity vel radial_velocity",
     "membership": "membership membership_probability membership_prob member_prob mem_prob p_mem p_memb p_member "
     "prob_mem prob_member p_stream member memb mem is_member member_flag mem_flag in_stream",
     "g": "g g0_decam",
@@ -52,9 +52,9 @@ _UCDS = {
     "vr": r"(spect\.dopplerveloc(\.opt)?|phys\.veloc(?=;pos\.helio))(;(pos\.(helio|bary)\w+|em\..+|meta\.main))*",
     "membership": r"(stat\.probability;)?meta\.code\.member.*",
 }
-_ERROR_WORDS = ("error", "err", "std", "e", "sigma", "sig", "unc", "uncertainty")
+_ERROR_WORDS = ("error", "err", "std", "e", "sigma", "sig", "unc", "uncertainty", "ivar")
 _ERROR_NAMES = [form for word in _ERROR_WORDS for form in ("{}" + word, word + "{}")]
-_KNOWN_ERRORS = {form.format(stem) for form in _ERROR_NAMES for stem in (*_KNOWN, "v")}
+_KNOWN_ERRORS = {form.format(stem) for form in _ERROR_NAMES for stem in (*_KNOWN, "v", "")}
 
 #: The forms in which a file may give each kind of thing, best first. ICRS leaves no doubt about the frame.
 FORMS = {
@@ -80,7 +80,7 @@ UNITS = (
 # What else marks a column as one of a kind: its name, in lower case with words split by _; its UCD; or its unit.
 _LOOKS = {
     "proper motion": (
-        r"(?<![a-z])[eds]?pm(?!e|ag)_?[a-z\d]|proper_?motion|mu_?(ra|de|al|phi|[lb12]$)",
+        r"(?<![a-z])[eds]?pm(?!e|ag)_?[a-z\d]|proper_?motion|mu_?(ra|de|al|phi|[adlb12]$)",
         "pos.pm",
         u.mas / u.yr,
     ),
@@ -90,19 +90,20 @@ _LOOKS = {
         "dopplerveloc",
         u.km / u.s,
     ),
-    "membership": (r"memb|(^|_)p?mem|^prob(a|ability)?$", "meta.code.member", None),
+    "membership": (r"memb|(^|_)p?mem|(^|_)prob(a|ability)?(_|$)", "meta.code.member", None),
 }
 # Words and names that mark it as something else after all.
 _NOT_A_VALUE = re.compile(
     r"broad|sini|turb|micro|macro|template|qual|chi2|chisq|^(?!.*mem).*flag"
-    r"|gspphot|moon|galacto|distgc|^v([xyz]|phi|theta|tan)$|^pm(tot.*)?$"
+    r"|gspphot|moon|angdist|galacto|distgc"
+    r"|^v([xyz]|phi|theta|tan)$|^pm(tot.*)?$|(?=.*prob).*(star|qso|gal|var|bin|class|chi)"
 )
 _ERROR = re.compile(r"(^|_)(e|sig(ma)?|std|unc|ivar)(_|$)|err|uncert|^d_?(v|rv|pm|mu|dist)|^[es](v|rv)")
 _CORRELATION = re.compile(r".*pm.*pm.*co[rv].*|co[rv].*pm.*|pmco[rv].*")
 
 
 def _words(column: Column) -> str:
-    return re.sub(r"[\W_]+", "_", column.name.lower())
+    return re.sub(r"[\W_]+", "_", spelt_out(column.name).lower())
 
 
 def correlation_of(form: Sequence[str]) -> str:
@@ -111,6 +112,11 @@ def correlation_of(form: Sequence[str]) -> str:
 
 def is_error(column: Column) -> bool:
     return column.ucd.startswith("stat.error") or (column.key not in _KNOWN and bool(_ERROR.search(_words(column))))
+
+
+def is_bare_error(column: Column) -> bool:
+    """Whether it is an error that does not say of what."""
+    return column.key in _ERROR_WORDS and column.key != "e"  # as in E(B-V)
 
 
 def candidates(quantity: str, columns: Sequence[Column]) -> list[Column]:

@@ -66,15 +66,21 @@ def _membership(column: Column, rows: Rows) -> Array:
     return np.nan_to_num(values) if yes.any() and not no.any() else values
 
 
+def _is_inverse_variance(column: Column) -> bool:
+    return column.key.endswith("ivar")
+
+
 def _in_usual_unit(quantity: str, column: Column, stated: Column, rows: Rows) -> Array:
     unit = UNITS[quantity.removesuffix("_error")]
-    theirs = stated.unit or unit
+    theirs, numbers = stated.unit or unit, column.numbers
+    if _is_inverse_variance(column):
+        numbers = np.where(numbers > 0, numbers, np.nan) ** -0.5
     if not theirs.is_equivalent(unit):
         raise ValueError(
             f"column {column.name!r} is in {stated.stated_unit!r}, which is not a unit like {str(unit) or 'none'}"
             + _advice(quantity)
         )
-    values, unreadable = theirs.to(unit, column.numbers), column.unreadable
+    values, unreadable = theirs.to(unit, numbers), column.unreadable
     if quantity != "vr" and quantity not in _LONGITUDES:  # which can truly be 99
         values = np.where(_among(column.numbers, _NINES), np.nan, values)
     if unreadable.any() and quantity in (*_LONGITUDES, *_LATITUDES):
@@ -114,12 +120,14 @@ def read_values(columns: Mapping[str, Column], rows: Rows) -> tuple[dict[str, Ar
     _check_decimal_marks(columns, rows)
     found, notes = {}, {}
     for quantity, column in columns.items():
-        stated = column if column.unit else columns[quantity.removesuffix("_error")]
+        stated = (
+            column if column.unit and not _is_inverse_variance(column) else columns[quantity.removesuffix("_error")]
+        )
         unit = UNITS[quantity.removesuffix("_error")]
         found[quantity] = (
             _membership(column, rows) if quantity == "membership" else _in_usual_unit(quantity, column, stated, rows)
         )
-        notes[quantity] = f"column {column.name!r}"
+        notes[quantity] = f"column {column.name!r}" + ", an inverse variance" * _is_inverse_variance(column)
         if unit != u.one and column.unreadable.any():
             notes[quantity] += ", sexagesimal"
         elif stated.unit or unit != u.one:

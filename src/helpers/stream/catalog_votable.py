@@ -61,8 +61,6 @@ def sheets(content: bytes) -> Iterator[Sheet]:
     edges = [0, *(edge for span in spans for edge in span[1:]), len(content)]
     outline = b"".join(content[start:stop] for start, stop in zip(edges[::2], edges[1::2], strict=True))
     check_shape(max(map(int, re.findall(rb'nrows="(\d+)"', outline)), default=0))
-    if b'value="OVERFLOW"' in content:
-        raise ValueError("the archive cut it short at its limit on rows; raise that limit, and download it again")
     file = _parse(outline)
     frames = {each.ID: f"{each.system} equinox {each.equinox}" for each in file.iter_coosys()}
     only_frame = next(iter(frames.values())) if len(frames) == 1 else ""

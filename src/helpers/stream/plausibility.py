@@ -18,6 +18,7 @@ from helpers.stream.sky import DISTANCE, PHI1, PHI2, PM1, PM2, UNITS, VR
 _SCALES = np.array([0.7, 2.0, 0.2, 0.2, 12.0])
 _HOPELESS, _MENDED = 5, 0.4  # in scales; and the share of the misfit that undoing a slip may leave
 _LEAST_SHARE = 0.1
+_ENOUGH = 20_000  # stars, for a median
 _OTHER_FRAME = (
     "as in the frames of gala and galstreams. Give ICRS coordinates and proper motions: a change of sign is not "
     "enough, since galstreams' frames also have another origin"
@@ -116,8 +117,9 @@ def check(stars: Array, errors: Array, model: Stream, names: Mapping[str, str], 
             f"only {near.sum():,} of its {len(near):,} stars have phi1 from {low:g} to {high:g} deg. "
             "Are they another stream's, or are the angles not in degrees?"
         )
+    stars, errors = (each[:, :: 1 + len(near) // _ENOUGH] for each in (stars, errors))
     misfits, mended, causes = _misfits(stars, errors, model), stars, list[str]()
-    for cause, rows, undo in _slips(model, names):
+    for cause, rows, undo in _slips(model, names) if misfits.max() > 1 else ():
         trial = mended.copy()
         trial[rows] = undo(mended)[rows]
         before, after = (_misfits(each, errors, model) for each in (mended, trial))
