@@ -370,6 +370,7 @@ def test_a_quantity_can_be_switched_off(read, gaia, quantity, gone):
 
 
 @pytest.mark.parametrize("suffix", ["csv", "ecsv", "fits", "vot"])
+@pytest.mark.filterwarnings("ignore:.*Implicitly generating an ID")  # in writing the VOTable
 def test_columns_that_are_not_used_are_listed_and_block_nothing(read, gaia, suffix):
     rng, plain = np.random.default_rng(0), renamed(without(gaia, "distance"), vel_calib="Vhel", vel_calib_std="e_Vhel")
     extras = {
