@@ -137,8 +137,8 @@ for name in varied_trials.ESTIMATORS:
     }
     page.show(
         figures.tarp(series, varied_trials.TARP_LIMIT),
-        f"TARP for {name}. Calibrated posteriors follow the dashed line. The dotted tolerance is for 4,000 streams; "
-        f"with {n_streams:,}, chance alone strays by about {by_chance:.3f}.",
+        f"TARP for {name}. Calibrated posteriors follow the dashed line. The dotted ones are the limit for "
+        f"{n_streams:,} streams, with which chance alone strays by about {by_chance:.3f}.",
     )
 
 # %% [markdown]

@@ -114,7 +114,7 @@ for family, series in families.items():
     page.show(
         figures.tarp(series),
         f"TARP in the {family} scenarios, with 68% bootstrap bands (the paper's Figure {5 if family == 'ideal' else 8}). "
-        "On the right the diagonal is subtracted, and the dotted lines are the tolerance.",
+        "On the right the diagonal is subtracted, and the dotted lines are the limit for this many streams.",
     )
 
 # %% tags=["remove-cell"]

@@ -79,7 +79,7 @@ page.show(
 # %% tags=["hide-input"]
 page.show(
     figures.tarp({scenario: Series(report, colour)}),
-    "TARP, with its 68% bootstrap band. Calibrated posteriors follow the dashed line, and the dotted ones are the tolerance.",
+    "TARP, with its 68% bootstrap band. Calibrated posteriors follow the dashed line, and the dotted ones are the limit for this many streams.",
 )
 page.show(
     figures.ranks(report, labels, colour),
@@ -117,6 +117,7 @@ page.quote(
     verdict=f"Not entirely: {'; '.join(problems)}"
     if problems
     else "Yes: they pass every test",
+    tarp_limit=report.tarp_limit(),
 )
 
 # %% [markdown]
@@ -124,4 +125,4 @@ page.quote(
 #
 # **{glue:text}`verdict`.** Over {glue:text}`n_streams:,` test streams they gain
 # {glue:text}`gain:.2f` ± {glue:text}`gain_error:.2f` nats, and TARP stays within {glue:text}`tarp_error:.3f` of the
-# diagonal. Every posterior had an effective sample size of at least {glue:text}`least_effective:,.0f`.
+# diagonal, where so many streams allow {glue:text}`tarp_limit:.3f`. Every posterior had an effective sample size of at least {glue:text}`least_effective:,.0f`.

@@ -120,7 +120,7 @@ page.show(
         0.02,
     ),
     "TARP for the shipped estimators, with 68% bootstrap bands. On the right the diagonal is subtracted. The dotted "
-    "lines are the tolerance for 12,500 streams; fewer stray further by chance.",
+    "lines are the limit for this many streams.",
 )
 
 # %% [markdown]

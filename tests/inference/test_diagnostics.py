@@ -70,6 +70,17 @@ def test_faults_are_caught(run, fault, expected):
     assert all(any(words in problem for problem in problems) for words in expected), problems
 
 
+def test_on_few_cases_exact_posteriors_pass_and_a_gross_fault_does_not(gaussian):
+    def problems(seed, bias):
+        rng = np.random.default_rng(seed)
+        truths = BOX.sample(rng, (200,))
+        data = truths + SIGMA * (rng.normal(size=truths.shape) + bias)
+        return diagnose((gaussian(BOX, x, SIGMA) for x in data), truths, 100, 1000 + seed).problems(NAMES)
+
+    assert sum(bool(problems(seed, 0)) for seed in range(40)) <= 1
+    assert any("mass is biased" in problem for problem in problems(0, [0.7, 0, 0]))
+
+
 def test_the_prior_passes_tarp_and_is_caught_by_its_gain():
     truths = BOX.sample(np.random.default_rng(0), (4000,))
     (problem,) = diagnose([Flat()] * 4000, truths, 100, seed=1).problems(NAMES)

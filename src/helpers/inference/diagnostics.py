@@ -11,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import tarp
+from scipy import stats
 
 from helpers.files import read_arrays, write_arrays
 from helpers.inference.box import Box
@@ -19,6 +20,10 @@ from helpers.inference.ranks import coverage, ranks_of
 
 #: The credibility levels at which TARP curves are kept.
 LEVELS = np.linspace(0, 1, 101)
+#: A fault smaller than these does not matter, however many cases show it: in TARP, and in a share of the ranks.
+TARP_TOLERANCE, COVERAGE_TOLERANCE = 0.045, 0.05
+# How often an exact posterior may fail TARP by chance, and how often any test of its ranks.
+_FALSE_ALARMS = 0.005
 
 
 def _tarp_curve(samples: np.ndarray, truths: np.ndarray, references: np.ndarray) -> np.ndarray:
@@ -94,17 +99,27 @@ class Report:
         """This share of the cases, those whose widths have the least product."""
         return np.argsort(np.log(self.widths).sum(axis=1))[: math.ceil(share * len(self.widths))]
 
-    def problems(self, names: Sequence[str], tarp_limit: float = 0.045, coverage_limit: float = 0.05) -> list[str]:
-        """Each test that the posteriors fail, in words. The limits suit 2,000 cases or more."""
+    def tarp_limit(self, tolerance: float = TARP_TOLERANCE) -> float:
+        """The tolerance, or what chance gives with this many cases if that is more."""
+        return max(tolerance, float(stats.kstwo.isf(_FALSE_ALARMS, len(self.ranks)) + LEVELS[1] / 2))  # it is binned
+
+    def _strays(self, share: float, expected: float) -> bool:
+        """Whether a share of the cases is off by more than both the tolerance and chance."""
+        n_cases, n_parameters = self.ranks.shape
+        chance = stats.binomtest(round(share * n_cases), n_cases, expected).pvalue
+        return abs(share - expected) > COVERAGE_TOLERANCE and chance < _FALSE_ALARMS / (2 * n_parameters)
+
+    def problems(self, names: Sequence[str]) -> list[str]:
+        """Each test that the posteriors fail, in words. Exact ones pass 99 times in 100, on any number of cases."""
         found = []
         if self.gain <= 3 * self.gain_error + 1e-6:
             found.append(f"they tell no more than the prior (gain {self.gain:.2f} nats)")
-        if self.tarp_error > tarp_limit:
+        if self.tarp_error > self.tarp_limit():
             found.append(f"TARP strays {self.tarp_error:.3f} from the diagonal")
         for name, covered, below in zip(names, self.coverage(0.68), (self.ranks < 0.5).mean(axis=0), strict=True):
-            if abs(below - 0.5) > coverage_limit:
+            if self._strays(below, 0.5):
                 found.append(f"{name} is biased (the truth is below the median {below:.0%} of the time)")
-            if abs(covered - 0.68) > coverage_limit:
+            if self._strays(covered, 0.68):
                 found.append(
                     f"{name} is too {'narrow' if covered < 0.68 else 'wide'} (its 68% interval covers {covered:.0%})"
                 )
@@ -114,7 +129,7 @@ class Report:
         write_arrays(path, **asdict(self))
 
     @classmethod
-    def load(cls, path: Path) -> "Report":
+    def load(cls, path: Path) -> Report:
         return cls(**read_arrays(path))
 
 

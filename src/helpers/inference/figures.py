@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from helpers.inference.box import Box
-from helpers.inference.diagnostics import LEVELS, Report
+from helpers.inference.diagnostics import LEVELS, TARP_TOLERANCE, Report
 from helpers.inference.training import History
 
 GUIDE: dict[str, Any] = {"color": "0.35", "linestyle": "--", "linewidth": 0.8}
@@ -106,7 +106,8 @@ def pulls(series: Mapping[str, Series], labels: Sequence[str]) -> Figure:
     return figure
 
 
-def tarp(series: Mapping[str, Series], limit: float = 0.045) -> Figure:
+def tarp(series: Mapping[str, Series], tolerance: float = TARP_TOLERANCE) -> Figure:
+    limit = max(each.report.tarp_limit(tolerance) for each in series.values())
     figure, (curves, residuals) = plt.subplots(1, 2, figsize=(7.4, 3.3))
     for axis, baseline in ((curves, 0 * LEVELS), (residuals, LEVELS)):
         axis.plot(LEVELS, LEVELS - baseline, **GUIDE)
