@@ -55,6 +55,7 @@ impact = stream.Impact(
 instruments = depth, spectrograph, gaia, distance_error
 surveys = stream.programme(n_spectra, n_photometric, *instruments)
 expected = stream.forecast(impact, surveys, seed=0)
+available = planner.members_brighter(depth)
 
 # %% tags=["hide-input"]
 page.table(
@@ -68,17 +69,18 @@ page.table(
     [
         (
             f"`{name}` [{unit}]",
-            f"{width:.3g}",
-            f"{best:.3g} to {worst:.3g}",
-            f"{error:.3g}",
+            f"only `{limit}`" if limit else f"{width:.3g}",
+            "" if limit else f"{best:.3g} to {worst:.3g}",
+            "" if limit else f"{error:.3g}",
             f"{prior:.3g}",
         )
-        for name, unit, width, best, worst, error, prior in expected
+        for name, unit, width, best, worst, error, prior, limit in expected
     ],
 )
 page.say(f"""*Precision* is half the 68% interval, as the median over the draws; the next column is its own central 68%. The error is the rms over the draws.
 Where it is well above the precision, the estimator is biased for this impact: it is calibrated only on average over the prior.
-Scaled from today's sample, AAU has about {planner.members_brighter(depth):,} members brighter than r = {depth:g}.""")
+A parameter whose posterior crowds against the prior's edge has only a 95% limit.
+Scaled from today's sample, AAU has about {available:,} members brighter than r = {depth:g}.""")
 
 # %% [markdown]
 # ## Spectra, or more members?
@@ -86,11 +88,12 @@ Scaled from today's sample, AAU has about {planner.members_brighter(depth):,} me
 # Repeat that on a grid of sample sizes, with the same instruments and depth.
 
 # %%
+counts = [n for n in (0, 30, 100, 300, 1000) if n <= available]
 grid = {
     (spectra, members): stream.forecast(
         impact, stream.programme(spectra, members, *instruments), n_draws, seed=0
     )
-    for spectra in (0, 30, 100, 300, 1000)
+    for spectra in counts
     for members in (0, 300, 1000, 3000, 9000)
     if chapter and spectra + members
 }
@@ -100,7 +103,7 @@ if chapter:
     page.show(
         forecast_figures.precision(grid),
         "The precision in mass against each kind of star, for several numbers of the other. Where a curve is flat, more "
-        f"stars of that kind add little. Each point is the median of {n_draws} draws. 0.1 dex is 26%, and 0.3 dex is a factor of two.",
+        f"stars of that kind add little. Each point is the median of {n_draws} draws, and is left out if they give only a limit. 0.1 dex is 26%, and 0.3 dex is a factor of two.",
     )
 
 # %% [markdown]
@@ -117,10 +120,7 @@ shares = {
     if chapter
 }
 lightest = {
-    name: f"{mass / 1e6:.2g} million M☉"
-    + " or less" * int(mass < 1.001 * masses[0])
-    if np.isfinite(mass)
-    else "not reached"
+    name: f"{mass / 1e6:.2g} million M☉" if np.isfinite(mass) else "not reached"
     for name, mass in planner.smallest_masses(masses, shares).items()
 }
 
@@ -128,20 +128,29 @@ lightest = {
 if chapter:
     page.show(
         forecast_figures.reach(masses, shares, planner.MEASURED),
-        "A mass is measured where its curve is above the dashed line. The prior ends at the left edge, which flatters "
-        "the lightest masses.",
+        "A mass is measured where its curve is above the dashed line. A posterior that the prior's edge cuts off counts for "
+        "nothing, so the curves fall towards both ends.",
     )
     page.table(["Scenario", "Lightest mass"], lightest.items())
 
 # %% [markdown]
 # ## Answer
 
+
 # %% tags=["remove-input"]
-page.say(
-    f"This survey would weigh this subhalo to **{expected['width'][0]:.2f} dex**, or about "
-    f"{np.sinh(np.log(10) * expected['width'][0]):.0%}."
-)
+def weighed(forecast):
+    mass = forecast[0]
+    if mass["limit"]:
+        return f"only a limit, `{mass['limit']}`"
+    return f"the mass to {mass['error']:.2f} dex rms, with a stated precision of {mass['width']:.2f}"
+
+
+page.say(f"**This survey would give {weighed(expected)}.**")
 if chapter:
-    page.say(f"""Alone, 300 stars that are followed up give {grid[300, 0]["width"][0]:.2f} dex, and 3,000 photometric members
-{grid[0, 3000]["width"][0]:.2f}. The lightest mass that can be measured to a factor of two is {lightest["future_combined"]} with
+    if counts[-1]:
+        page.say(
+            f"Alone, {counts[-1]:,} stars that are followed up give {weighed(grid[counts[-1], 0])}."
+        )
+    page.say(f"""Alone, 3,000 photometric members give {weighed(grid[0, 3000])}.
+The lightest mass that can be measured to a factor of two is {lightest["future_combined"]} with
 both future samples, {lightest["future_6d"]} with the spectroscopic one alone, and {lightest["present_6d"]} with today's.""")

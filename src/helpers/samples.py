@@ -1,6 +1,7 @@
 """What both parts' posteriors share: samples as a table."""
 
 from abc import ABC, abstractmethod
+from typing import NamedTuple
 
 import numpy as np
 from astropy.table import Table
@@ -9,6 +10,19 @@ from helpers.inference.posterior import Density
 from helpers.inputs import Seed, whole_number
 
 MOST_SAMPLES = 10_000_000
+
+
+class Limit(NamedTuple):
+    """What is known of a parameter whose other side the prior's edge hides."""
+
+    name: str
+    #: "<" or ">".
+    relation: str
+    value: float
+    unit: str
+
+    def __str__(self) -> str:
+        return f"{self.name} {self.relation} {self.value:.3g} {self.unit}".strip()
 
 
 class Sampled(ABC):

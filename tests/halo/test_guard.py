@@ -56,12 +56,12 @@ def test_a_galaxy_well_inside_the_prior_gets_no_limit(estimator, catalogue):
 
 def test_limits_measure_from_each_edge_and_from_the_ceiling(estimator):
     prior, widths = estimator.prior, np.array([0.2, 1, 1e-6, 1e-6, 0.01, 0.01])
-    (limit,) = edges.limits(prior, np.array([7, 6, 9, 1, 0, 0]), np.diag(widths**2))
-    assert limit == ("lmc_mass", "<", pytest.approx(8e10), pytest.approx(1))
+    ((limit, overshoot),) = edges.limits(prior, np.array([7, 6, 9, 1, 0, 0]), np.diag(widths**2)).items()
+    assert (*limit, overshoot) == ("lmc_mass", "<", pytest.approx(8e10), "solMass", pytest.approx(1))
     widths[1] = 1e-6
     ceiling = np.exp(prior.ceiling[0])
-    (limit,) = edges.limits(prior, np.array([ceiling + 1, 14, 10, 1, 0, 0]), np.diag(widths**2))
-    assert limit == ("mw_mass", ">", pytest.approx(1e11 * ceiling), pytest.approx(5))
+    ((limit, overshoot),) = edges.limits(prior, np.array([ceiling + 1, 14, 10, 1, 0, 0]), np.diag(widths**2)).items()
+    assert (*limit, overshoot) == ("mw_mass", ">", pytest.approx(1e11 * ceiling), "solMass", pytest.approx(5))
 
 
 @pytest.mark.parametrize(

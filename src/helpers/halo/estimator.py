@@ -25,7 +25,7 @@ from helpers.inference.posterior import Density
 from helpers.inference.samplers import batched_posteriors
 from helpers.inference.storage import read_model, restore, write_model
 from helpers.inputs import read_column
-from helpers.samples import Sampled
+from helpers.samples import Limit, Sampled
 
 #: The version of the file that `Estimator.save` writes.
 FORMAT = 1
@@ -41,7 +41,7 @@ _NEGLIGIBLE_ERRORS = (1.5, 1.5, 1.5, 7.0, 7.0, 7.0)  # rms, kpc and km/s: each m
 class Posterior(Sampled):
     """What one catalogue says about its galaxy. Its samples have `Galaxy`'s first six fields."""
 
-    def __init__(self, density: Density, limits: Sequence[edges.Limit] = ()) -> None:
+    def __init__(self, density: Density, limits: Sequence[Limit] = ()) -> None:
         super().__init__(density)
         #: A one-sided limit, at two sigma, for each parameter whose samples the prior's edge cuts off. Quote it in
         #: place of their width. The samples' ``meta["LIMITS"]`` has the same as text.
@@ -118,7 +118,7 @@ class Estimator:
         limits = edges.limits(self.prior, *self.likelihood.free_peak(density.datum, best, weight))
         # The score tests are for slight faults, and would only add false blame to a gross one.
         problems += self.checks.problems(used, best, weight) or mimics.problems(used, best, limits)
-        return Posterior(density, limits), problems + edges.problems(limits)
+        return Posterior(density, list(limits)), problems + edges.problems(limits)
 
     def save(self, path: str | Path) -> None:
         """Write one safetensors file, which describes itself."""

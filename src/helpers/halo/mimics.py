@@ -9,10 +9,11 @@ import numpy as np
 from scipy.special import softmax
 
 from helpers.dynamics.units import Array
-from helpers.halo.edges import OUTSIDE, Limit
+from helpers.halo.edges import OUTSIDE
 from helpers.halo.equilibrium import Equilibrium, integrals
 from helpers.halo.galaxy import Galaxy
 from helpers.halo.tracers import Tracers
+from helpers.samples import Limit
 
 # In each parameter but the LMC's mass, whose score needs no new fit.
 _STEPS = np.delete(np.diag([0.1, 0, 0.1, 0.01, 0.01, 0.01]), 1, axis=0)
@@ -72,9 +73,9 @@ def _misfits(stars: Array, best: Array) -> dict[str, float]:
     return {name: float(left[k] @ np.linalg.solve(scatter[k, k], left[k])) for name, (k, *_) in TESTS.items()}
 
 
-def problems(stars: Array, best: Array, limits: list[Limit]) -> list[str]:
+def problems(stars: Array, best: Array, limits: dict[Limit, float]) -> list[str]:
     found = _misfits(stars, best)
     # A wrong profile also drives these two over the prior's edge. Neither sign may be enough alone.
-    driven = [each.overshoot for each in limits if each.name in ("mw_mass", "concentration")]
+    driven = [overshoot for each, overshoot in limits.items() if each.name in ("mw_mass", "concentration")]
     found["profile"] += max([0, *(overshoot for overshoot in driven if overshoot <= OUTSIDE)]) ** 2
     return [meaning for name, (_, limit, meaning) in TESTS.items() if not found[name] <= limit]

@@ -81,7 +81,7 @@ def _interfaces() -> None:
             ask = partial(stream.load_estimator(name).posterior, seen := stream.observe(stars, scenario, 0))
             times = milliseconds(ask, 5), milliseconds(partial(ask().sample, 10_000), 3)
             print(f"  {name:<16}{len(seen):>7,} stars{times[0]:11.0f} ms{times[1]:12.0f} ms")
-        for sizes in ((100, 0), (1000, 9000)):
+        for sizes in ((100, 0), (400, 9600)):
             seconds = milliseconds(partial(stream.forecast, stream.MOCK_AAU, stream.programme(*sizes)), 1) / 1e3
             print(f"  forecast, {sum(sizes):,} stars and 100 draws: {seconds:.1f} s")
     with TemporaryDirectory() as folder:

@@ -5,11 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 from astropy.table import Table
+from pygaia.errors.astrometric import proper_motion_uncertainty
 
 from helpers.dynamics.units import Array
 from helpers.inference.threads import one_thread
 from helpers.inputs import Seed, whole_number
-from helpers.stream import photometry
+from helpers.samples import Limit
+from helpers.stream import edges, photometry
 from helpers.stream.estimator import Estimator, shipped
 from helpers.stream.impact import UNITS, Impact
 from helpers.stream.measuring import Sample, in_window, measure_apart, merge
@@ -19,8 +21,11 @@ from helpers.stream.scenarios import COLUMNS, SURVEYS, Survey, surveys_of
 from helpers.stream.simulator import simulate_array
 from helpers.stream.variety import SIZES
 
-#: Proper-motion errors as a multiple of DR3's, as they fall with the time observed: 34, 66 and 120 months.
-GAIA_RELEASES = {"DR3": 1.0, "DR4": (34 / 66) ** 1.5, "DR5": SURVEYS["future_6d"].gaia_scale}
+#: Proper-motion errors as a multiple of DR3's, by PyGaia. The ratio is the same at every magnitude.
+GAIA_RELEASES = {
+    name: float(proper_motion_uncertainty(18.0, name.lower())[0] / proper_motion_uncertainty(18.0, "dr3")[0])
+    for name in ("DR3", "DR4", "DR5")
+}
 #: The share of a posterior that must be within a factor of two of the truth, for a mass to count as measured.
 MEASURED = 0.68
 _DEPTHS = (16.0, 24.0)
@@ -35,6 +40,17 @@ def members_brighter(depth: float) -> int:
     return round(today.n_stars * ours / theirs)
 
 
+def _check_members(surveys: Sequence[Survey]) -> None:
+    """The samples share no star, so each depth's members must suffice for all that go no deeper."""
+    limited = [(each.r_limit, each.n_stars or _WHOLE_STREAM) for each in surveys if each.r_limit is not None]
+    for depth, _ in limited:
+        if (wanted := sum(n for limit, n in limited if limit <= depth)) > members_brighter(depth):
+            raise ValueError(
+                f"AAU has only about {members_brighter(depth):,} members brighter than r = {depth:g}, and the survey "
+                f"takes {wanted:,}; take fewer, or go deeper"
+            )
+
+
 def programme(
     n_spectra: int | None = None,
     n_photometric: int = 0,
@@ -46,7 +62,7 @@ def programme(
     """The samples of an observing programme, for `forecast`.
 
     Args:
-        n_spectra: The stars that are followed up. None takes every member down to ``depth``.
+        n_spectra: The stars that are followed up. None takes every member down to ``depth``, which is the most.
         n_photometric: Further members, which have positions alone.
         depth: The faintest r magnitude that is followed up. Gaia gives no proper motions beyond 21.
         spectrograph: "S5" or "4MOST"; None for no velocities.
@@ -68,6 +84,7 @@ def programme(
         surveys.append(Survey("followed up", columns, n_spectra, depth, distance_error or 0.0, scale, spectrograph))
     if whole_number("n_photometric", n_photometric, SIZES[1], 0):
         surveys.append(Survey("photometric", COLUMNS[:2], n_photometric))
+    _check_members(surveys)
     return surveys
 
 
@@ -77,10 +94,10 @@ def _features(estimator: Estimator, samples: Sequence[Sample], surveys: Sequence
     return [member.features(sample, member.survey)[0] for member, sample in zip(members, read, strict=True)]
 
 
-def _errors(
+def _draws(
     impact: Impact, surveys: Sequence[Survey], estimator: Estimator, n_draws: int, rng: np.random.Generator
 ) -> Array:
-    """Posterior samples less the truth, for each draw of the stars and the noise; shape (draws, samples, 6)."""
+    """Posterior samples, for each draw of the stars and the noise; shape (draws, samples, 6)."""
     prior, model = estimator.prior, estimator.model
     if not prior.contains(impact.theta):
         k = int(np.argmax((impact.theta < prior.low) | (impact.theta > prior.high)))
@@ -89,6 +106,7 @@ def _errors(
     sizes = [survey.n_stars for survey in surveys]
     if None not in sizes and not SIZES[0] <= (total := sum(filter(None, sizes))) <= SIZES[1]:
         raise ValueError(f"the samples must have {SIZES[0]} to {SIZES[1]:,} stars in all, not {total:,}")
+    _check_members(surveys)
     n_stars = _WHOLE_STREAM if None in sizes else 100 + int(_SPARE * total)
     found = []
     with one_thread():
@@ -96,7 +114,13 @@ def _errors(
             stars = in_window(simulate_array(impact, n_stars, rng, model), model)
             features = _features(estimator, measure_apart(stars, surveys, model, rng), surveys)
             found.append(estimator.density(*features, rough=True).draw(_SAMPLES, rng).theta)
-    return prior.unwrap(np.array(found), impact.theta) - impact.theta
+    return prior.unwrap(np.array(found), impact.theta)
+
+
+def _typical_limit(limits: Sequence[Limit | None]) -> Limit | None:
+    """The median limit, if at least half the draws give one."""
+    found = sorted(filter(None, limits))
+    return found[len(found) // 2] if 2 * len(found) >= len(limits) else None
 
 
 def forecast(impact: Impact, surveys: str | Sequence[Survey], n_draws: int = 100, seed: Seed = None) -> Table:
@@ -111,7 +135,8 @@ def forecast(impact: Impact, surveys: str | Sequence[Survey], n_draws: int = 100
     Returns:
         A row for each parameter. ``width`` is half of its 68% interval, as the median over the draws, and ``best`` and
         ``worst`` are the 16th and 84th percentiles of that. ``error`` is the rms error of the posterior's median, and
-        ``prior`` is the width with no data. Mass and radius are in dex.
+        ``prior`` is the width with no data. Mass and radius are in dex. If half the draws crowd against the prior's
+        edge, the parameter is not measured: those four are infinite, and ``limit`` has the typical 95% limit.
     """
     if not isinstance(impact, Impact):
         raise TypeError(f"impact must be an Impact, not {type(impact).__name__}")
@@ -119,12 +144,14 @@ def forecast(impact: Impact, surveys: str | Sequence[Survey], n_draws: int = 100
     if any(survey.varied for survey in surveys):
         raise ValueError("a forecast needs definite samples, and this scenario draws its own at random")
     estimator, n_draws = shipped("flexible"), whole_number("n_draws", n_draws, _MOST_DRAWS)
-    errors = _errors(impact, surveys, estimator, n_draws, np.random.default_rng(seed))
-    low, median, high = np.percentile(errors, [16, 50, 84], axis=1)
-    best, width, worst = np.percentile((high - low) / 2, [16, 50, 84], axis=0)
+    draws = _draws(impact, surveys, estimator, n_draws, np.random.default_rng(seed))
+    low, median, high = np.percentile(draws - impact.theta, [16, 50, 84], axis=1)
+    found = [edges.limits(theta, estimator.prior) for theta in draws]
+    limits = [str(_typical_limit([each.get(name) for each in found]) or "") for name in NAMES]
+    figures = [*np.percentile((high - low) / 2, [50, 16, 84], axis=0), np.sqrt((median**2).mean(axis=0))]
+    columns = dict(zip(("width", "best", "worst", "error"), np.where(limits, np.inf, figures), strict=True))
     units = ["dex" if k in (MASS, RADIUS) else str(UNITS[name]) for k, name in enumerate(NAMES)]
-    columns = {"parameter": NAMES, "unit": units, "width": width, "best": best, "worst": worst}
-    return Table(columns | {"error": np.sqrt((median**2).mean(axis=0)), "prior": 0.34 * estimator.prior.span})
+    return Table({"parameter": NAMES, "unit": units, **columns, "prior": 0.34 * estimator.prior.span, "limit": limits})
 
 
 def with_mass(impact: Impact, mass: float) -> Impact:
@@ -135,10 +162,17 @@ def with_mass(impact: Impact, mass: float) -> Impact:
 
 
 def share_within_two(impact: Impact, scenario: str, masses: Array, n_draws: int, seed: int = 0) -> Array:
-    """At each mass, how much of the scenario's own posterior is within a factor of two of it; the mean over draws."""
+    """At each mass, how much of the scenario's own posterior is within a factor of two of it; the mean over draws.
+
+    A draw that gives only a limit counts for none, since the prior's edge is what narrows it.
+    """
     rng, surveys, estimator = np.random.default_rng(seed), surveys_of(scenario), shipped(scenario)
-    errors = [_errors(with_mass(impact, mass), surveys, estimator, n_draws, rng)[..., MASS] for mass in masses]
-    return (np.abs(errors) < np.log10(2)).mean(axis=(1, 2))
+    shares = []
+    for mass in masses:
+        draws = _draws(with_mass(impact, mass), surveys, estimator, n_draws, rng)
+        measured = ["mass" not in edges.limits(theta, estimator.prior) for theta in draws]
+        shares.append((np.abs(draws[..., MASS] - np.log10(mass)) < np.log10(2)).mean(axis=1) @ measured / n_draws)
+    return np.array(shares)
 
 
 def smallest_masses(masses: Array, shares: Mapping[str, Array]) -> dict[str, float]:

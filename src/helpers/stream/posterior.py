@@ -1,5 +1,7 @@
 """A posterior over impacts, in the paper's parameters and with units."""
 
+from functools import cached_property
+
 import astropy.units as u
 import numpy as np
 from astropy.table import Table
@@ -8,12 +10,14 @@ from helpers.inference.posterior import Density
 from helpers.inference.refinement import Simulator, refine
 from helpers.inference.threads import one_thread
 from helpers.inputs import Seed, whole_number
-from helpers.samples import Sampled
+from helpers.samples import Limit, Sampled
+from helpers.stream import edges
 from helpers.stream.impact import UNITS, Impact
 from helpers.stream.model import Stream
 from helpers.stream.prior import PLACE, TIME
 from helpers.stream.sites import Sites, place_of
 
+_DRAWS_FOR_LIMITS = 2000
 _MOST_ROUNDS, _FEWEST_STREAMS, _MOST_STREAMS = 20, 500, 100_000
 
 
@@ -28,8 +32,18 @@ class Posterior(Sampled):
         super().__init__(density)
         self.sites, self._simulator = sites, simulator
 
+    @cached_property
+    def limits(self) -> list[Limit]:
+        """A one-sided 95% limit for each parameter whose samples the prior's edge cuts off.
+
+        Quote it in place of their width. The other parameters then hold only if the truth is inside the prior.
+        """
+        theta = self.density.draw(_DRAWS_FOR_LIMITS, np.random.default_rng(0)).theta
+        return list(edges.limits(theta, self.sites.prior).values())
+
     def table(self, theta: np.ndarray) -> Table:
         table = Table([*10 ** theta.T[:2], *theta.T[2:TIME]], names=list(UNITS), units=UNITS)
+        table.meta["LIMITS"] = list(map(str, self.limits))
         if self.sites.prior.timed:
             table["impact_time"], table["impact_azimuth"] = theta[:, TIME] * u.Gyr, self.sites.azimuths(theta) * u.deg
             table["impact_phi1"] = theta[:, PLACE] * u.deg
@@ -49,7 +63,7 @@ class Posterior(Sampled):
         site = [model.impact_time, place_of(model)] if self.sites.prior.timed else []
         return float(self.density.log_prob(np.append(impact.theta, site)[None])[0])
 
-    def refine(self, rounds: int = 5, n_streams: int = 3_000, seed: Seed = None) -> "Posterior":
+    def refine(self, rounds: int = 5, n_streams: int = 3_000, seed: Seed = None) -> Posterior:
         """A sharper posterior under the same prior, from new simulations aimed at these stars. It takes minutes.
 
         Args:
