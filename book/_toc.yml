@@ -26,6 +26,7 @@ parts:
       - file: stream/members
       - glob: stream/aau
       - file: stream/catalogs
+      - file: stream/formats
   - caption: "Part II: a wake in the halo"
     chapters:
       - file: halo/method
@@ -38,6 +39,7 @@ parts:
       - file: halo/anisotropy
       - file: halo/estimator
       - file: halo/model
+      - file: halo/guard
       - file: halo/halodance
       - file: halo/departures
   - caption: Manual

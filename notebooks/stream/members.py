@@ -32,19 +32,19 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from helpers import page, stream
-from helpers.inference.threads import one_thread
 from helpers.stream import (
     aau,
     detection,
     member_figures,
     member_tables,
-    mimicry,
-    predictive,
+    reports,
     subhaloes,
     summaries,
 )
+from helpers.stream.measuring import in_window
 from helpers.stream.members import read_members
-from helpers.stream.mock_catalog import write_mock_catalog
+from helpers.stream.mock_catalog import EXAMPLE, write_mock_catalog
+from helpers.stream.simulator import simulate_array
 from helpers.stream.sites import place_of
 
 estimator = stream.load_estimator("real_stream")
@@ -53,11 +53,12 @@ model, truth = estimator.model, None
 # %% tags=["hide-input"]
 if catalog is None:
     scratch = TemporaryDirectory()
-    catalog, mock = Path(scratch.name, "simulated.csv"), stream.MOCK_AAU
-    write_mock_catalog(catalog, mock, members_seed)
+    catalog, mock = Path(scratch.name, "simulated.csv"), EXAMPLE[0]
+    write_mock_catalog(catalog, mock, EXAMPLE[1] + members_seed)
     truth = np.append(mock.theta, [model.impact_time, place_of(model)])
     page.say(f"""**These stars are simulated.** They are the paper's mock AAU, hit by {mock.mass / 1e6:g} million M☉,
-made about as wide and as hot as the real stream, and given holes and interlopers. `make aau` adds this chapter for the
+made about as wide and as hot as the real stream, and given holes and interlopers. Many such draws have too few stars at the kink
+to show it; the default one, which is `data/example.csv`, has enough. `make aau` adds this chapter for the
 real members, and `make infer CATALOG=members.csv` writes it for yours.""")
 if real_aau:
     page.say(f"""**These are the real members** of [Li et al. 2021](https://ui.adsabs.harvard.edu/abs/2021ApJ...911..149L), with S⁵ velocities
@@ -91,8 +92,8 @@ if {"g", "r"} <= set(stars.colnames) and (stars["g"] - stars["r"]).count():
         "The members' colours and magnitudes, on the model's isochrone. It has no horizontal branch, so any "
         "such stars lie to its left. The inference does not use magnitudes.",
     )
-unperturbed = mimicry.stream_for(
-    sample, None, model, np.random.default_rng(0), 6000
+unperturbed = in_window(
+    simulate_array(None, 6000, np.random.default_rng(0), model), model
 )
 page.show(
     member_figures.over_model(sample, unperturbed, model),
@@ -103,37 +104,45 @@ page.show(
 # %% [markdown]
 # ## Is there an impact?
 #
-# The weakest fly-bys of the prior change no star's velocity by a measurable amount, so they stand for no impact. The
-# *Bayes factor* says how much the stars raise the odds against those. To see what chance can do, streams with no impact are
-# given these stars' own longitudes, errors and holes, and the flaws of a real stream, and are treated alike.
+# A *Bayes factor* says how much the stars raise the odds of an impact against none. There are two here.
+#
+# - **Against the model's own stream,** from the network. The prior's weakest fly-bys leave no mark, so they stand for no impact.
+# - **Against a smooth track** that is fitted to these stars. It may tilt and bend, as in another Galaxy, and step, as at a
+#   progenitor. Streams from the posterior are given the same freedom, and must fit better by enough to pay for their parameters.
+#
+# A detection needs both to be large, and the model to fit, which is checked below.
 
 # %%
-with one_thread():
-    found = detection.detect(estimator, sample, seed=members_seed)
-    samples = posterior.sample(10_000, members_seed)
+verdict = detection.judge(sample, posterior, members_seed)
 
 # %% tags=["hide-input"]
-odds = f"""**{found.verdict}.** The Bayes factor is {found.odds}, and
-{found.false_alarms} of {len(found.by_chance)} unperturbed streams gave as much."""
+answer = f"**{verdict.headline}.** {verdict.reason}"
 page.show(
-    member_figures.chance(found),
-    f"These stars against streams with no impact. A detection needs a Bayes factor of {detection.STRONG:g}, and one "
-    f"that no more than {detection.RARE:.0%} of those streams reach.",
+    member_figures.rivals(sample, verdict, model),
+    "The members (black) and the two fits, as offsets from the model's track. An impact counts only for what the "
+    "smooth track cannot follow.",
 )
-page.say(f"{odds} That holds only if the model fits, which is checked below.")
+page.say(answer)
 
 # %% [markdown]
 # ## The posterior
 #
-# The last column compares each 68% interval with the prior's. Near 100%, the stars have said nothing of that parameter.
+# The last column compares each 68% interval with the prior's. Near 100%, the stars have said nothing of that parameter. One
+# whose samples crowd against the prior's edge has only a limit.
+
+# %%
+samples = posterior.sample(10_000, members_seed)
 
 # %% tags=["hide-input"]
+if not verdict.detected:
+    page.say("""**With no detection, none of what follows is a measurement.** The network assumes that there was an impact, so it
+gives back the prior, or the impact that best mimics a smooth departure from the model.""")
 of_prior = posterior.table(
     estimator.prior.sample(np.random.default_rng(0), (10_000,))
 )
 page.table(
     ["Parameter", "Median", "68%", "95%", "Width / prior's"],
-    member_tables.parameters(samples, of_prior),
+    member_tables.parameters(samples, of_prior, posterior.limits),
 )
 page.show(
     member_figures.corner(samples, truth),
@@ -149,13 +158,9 @@ page.show(
 # Simulate a stream for each of some posterior samples. If the model can explain the stars, those streams pass through them,
 # and the stars lie no farther from the nearest stream than the streams, given like noise, lie from each other.
 
-# %%
-thetas = summaries.as_timed_theta(samples)
-check = predictive.check(sample, posterior.sites, thetas[:100], members_seed)
-
 # %% tags=["hide-input"]
 page.show(
-    member_figures.predictive(sample, check, model),
+    member_figures.predictive(sample, verdict.check, model),
     "The members (black) over the tracks of streams from the posterior (lines), and the stars of one of them (blue). Each "
     "track has its best smooth offset added, as the estimator allows; the stars lack the extra dispersion.",
 )
@@ -166,7 +171,7 @@ page.table(
         "Allowed for, up to",
         "Chance of a worse fit",
     ],
-    member_tables.fits(check),
+    member_tables.fits(verdict.check),
 )
 
 # %% [markdown]
@@ -180,7 +185,7 @@ excess, expected = (
     np.asarray(each["radius"]) / subhaloes.cdm_radius(each["mass"])
     for each in (samples, of_prior)
 )
-places = subhaloes.today(posterior.sites, thetas)
+places = subhaloes.today(posterior.sites, summaries.as_timed_theta(samples))
 
 # %% tags=["hide-input"]
 page.show(
@@ -196,11 +201,7 @@ page.show(
 # %% tags=["remove-cell"]
 for column in places.itercols():
     samples[f"subhalo_{column.name}"] = column
-samples.meta |= {
-    "BAYES_FACTOR": found.bayes_factor,
-    "DETECTED": found.detected and not check.problems(),
-    "PROBLEMS": check.problems(),
-}
+samples.meta |= verdict.meta | reports.source_of(catalog, index)
 if samples_file:
     samples.write(samples_file, overwrite=True)
 
@@ -208,31 +209,30 @@ if samples_file:
 # ## Answer
 
 # %% tags=["remove-input"]
-mass, time, ratio, distance = map(
-    member_tables.interval,
-    (samples["mass"] / 1e6, samples["impact_time"], excess, places["distance"]),
-)
-peaks = member_tables.places(samples)
-if problems := check.problems():
-    page.say(
-        f"**The model does not fit these stars, so do not rely on this report:** {'; '.join(problems)}."
+page.say(answer)
+if verdict.detected:
+    mass, time = (
+        member_tables.summary(name, samples, posterior.limits)
+        for name in ("mass", "impact_time")
     )
-page.say(odds)
-if not found.detected:
-    page.say(
-        "With no detection, what follows holds only *if* there was an impact, and may be largely the prior."
-    )
-page.say(f"""As medians and 68% intervals: a subhalo of **{mass} million M☉** passed {time} Gyr ago.
+    ratio, distance = map(member_tables.interval, (excess, places["distance"]))
+    page.say(f"""As medians and 68% intervals, or as 95% limits: a subhalo of **{mass} million M☉** passed {time} Gyr ago.
 Its radius is {ratio} times cold dark matter's; {np.mean(np.abs(np.log2(excess)) < 1):.0%} of the posterior is within a factor
 of two of that, against {np.mean(np.abs(np.log2(expected)) < 1):.0%} of the prior. Today it is {distance} kpc away, and 68% of its
 probability lies in {subhaloes.sky_area(places, 0.68):,.0f} square degrees.""")
-if len(peaks) > 1:
-    page.say("**The stars do not settle where the stream was hit:**")
-page.table(
-    ["Hit at φ₁ [deg]", "Probability", "Mass [million M☉]", "Gyr ago"], peaks
-)
-if not problems and np.nanmin(check.p_values) < 0.05:
-    page.say("**The fit is only marginal:** see the chances of a worse one, above.")
+    if len(peaks := member_tables.places(samples)) > 1:
+        page.say("**The stars do not settle where the stream was hit:**")
+        page.table(
+            ["Hit at φ₁ [deg]", "Probability", "Mass [million M☉]", "Gyr ago"],
+            peaks,
+        )
+    if np.nanmin(verdict.check.p_values) < 0.05:
+        page.say(
+            "**The fit is only marginal:** see the chances of a worse one, above."
+        )
+else:
+    page.say("""So no mass is given. That does not rule an impact out: the check misses many, above all in a stream whose smooth track
+is far from the model's.""")
 if real_aau:
     page.say("""Besides the kink near φ₁ = -11.5 deg, the members spread wider near the middle of the stream.
 One subhalo need not have made both.""")

@@ -49,7 +49,7 @@ run = Run(profile)
 #
 # ## The mock AAU
 #
-# Any posterior has `refine`. With no arguments it takes a few minutes on two cores; this copy's profile asks for
+# The posterior of any of the paper's scenarios has `refine`; those of `flexible` and `real_stream` cannot be refined. With no arguments it takes a few minutes on two cores; this copy's profile asks for
 # {glue:text}`rounds` × {glue:text}`n_streams:,` streams.
 
 # %%

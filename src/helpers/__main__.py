@@ -4,11 +4,15 @@ import argparse
 import ast
 import os
 import re
+import shutil
 import signal
+import subprocess
 import sys
 from importlib import import_module
 from pathlib import Path
 from typing import Any
+
+from helpers.inference import DEVICE
 
 _PARTS = ("stream", "halo")
 
@@ -16,7 +20,7 @@ _PARTS = ("stream", "halo")
 def _value(text: str) -> Any:
     try:
         return ast.literal_eval(text)
-    except (ValueError, SyntaxError):
+    except ValueError, SyntaxError:
         return text
 
 
@@ -48,6 +52,19 @@ def _use_scheduler(address: str) -> None:
             print(f"Using {address}, with {len(client.nthreads())} workers so far", flush=True)
 
 
+def _use_device(name: str, remote: bool) -> None:
+    """Try it now, so that a fault is told once, and on the terminal. A cluster's workers try their own."""
+    if name:
+        os.environ[DEVICE] = name
+    if name != "cpu" and not remote and (name or shutil.which("nvidia-smi")):
+        # In another process, which takes torch's memory and its hold on the GPU with it.
+        tried = subprocess.run([sys.executable, "-m", "helpers.inference.device"], stdout=subprocess.PIPE, text=True)
+        if tried.returncode:
+            raise ValueError("Give another DEVICE= (or --device), such as cpu")
+        if tried.stdout.strip() == "cpu":
+            os.environ[DEVICE] = "cpu"
+
+
 def _book(arguments: argparse.Namespace) -> None:
     from helpers import contents
     from helpers.pipeline.build import build, with_overrides
@@ -58,6 +75,7 @@ def _book(arguments: argparse.Namespace) -> None:
         run, contents.jobs(run, arguments.part, arguments.scenarios, arguments.halodance), arguments.set
     )
     _use_scheduler(arguments.scheduler)
+    _use_device(arguments.device, bool(arguments.scheduler))
     build(run, jobs, run.root / "book" / "_build" / "html")
 
 
@@ -69,20 +87,29 @@ def _studies(arguments: argparse.Namespace) -> None:
     run = Run(studies.PROFILE)
     jobs = with_overrides(run, studies.jobs(run, arguments.only), arguments.set)
     _use_scheduler(arguments.scheduler)
+    _use_device(arguments.device, bool(arguments.scheduler))
     execute(run, jobs)
 
 
 def _report(catalog: Path, out: str = "", **options: Any) -> None:
     from helpers.stream.reports import REPORT, SAMPLES, write_report
 
-    folder = Path(out or Path("reports", catalog.name.replace(".", "-")))
-    write_report(catalog, folder, **options)
-    print(f"The report is {folder / REPORT}, and the samples are {folder / SAMPLES}", flush=True)
+    folder, verdict = write_report(catalog, Path(out).expanduser() if out else None, **options)
+    print(f"{verdict}\nThe report is {folder / REPORT}, and the samples are {folder / SAMPLES}", flush=True)
+
+
+def _example(arguments: argparse.Namespace) -> None:
+    from helpers.stream.mock_catalog import EXAMPLE, write_mock_catalog
+
+    if (path := arguments.path.expanduser()).exists() and not arguments.replace:
+        raise ValueError(f"{path} exists; give another name, or --replace")
+    write_mock_catalog(path, *EXAMPLE)
+    print(f"{path} has simulated members of a stream that {EXAMPLE[0].mass / 1e6:g} million Msun hit")
 
 
 def _infer(arguments: argparse.Namespace) -> None:
     if not arguments.catalog:
-        raise ValueError("Name a file of members, as in: make infer CATALOG=members.csv")
+        raise ValueError("Name a file of members, as in: make infer CATALOG=data/example.csv")
     try:
         _report(Path(arguments.catalog).expanduser(), arguments.out, columns=arguments.columns, index=arguments.index)
     except ValueError as error:
@@ -120,6 +147,11 @@ def _parser() -> argparse.ArgumentParser:
     infer.add_argument("--out", default="", help="the folder to write in; by default, one under reports/")
     infer.set_defaults(command=_infer, failure="No report was written")
 
+    example = commands.add_parser("example", help="write a simulated catalogue to try infer on")
+    example.add_argument("path", type=Path, help="the CSV file to write")
+    example.add_argument("--replace", action="store_true", help="write over a file of that name")
+    example.set_defaults(command=_example, failure="No example was written")
+
     aau = commands.add_parser("aau", help="fetch the real AAU's members, report on them, and add their chapter")
     aau.add_argument("--folder", default="", help="one that has Li et al.'s files already")
     aau.set_defaults(command=_aau, failure="The real AAU's chapter was not added")
@@ -138,6 +170,7 @@ def _parser() -> argparse.ArgumentParser:
     for command in (book, aau, studies):
         command.add_argument("--set", type=_overrides, default={}, help='notebook parameters, such as "seed=1"')
         command.add_argument("--scheduler", default="", help="a Dask scheduler's address; by default, the local cores")
+        command.add_argument("--device", default="", help="cpu, cuda or cuda:1; by default, a GPU if one works")
     for command in (book, aau, bench):
         command.add_argument("--part", choices=(*_PARTS, ""), default="", help="only this one; both by default")
     return parser

@@ -7,8 +7,7 @@ import pytest
 from astropy.table import Table, vstack
 
 from helpers import stream
-from helpers.inference.threads import one_thread
-from helpers.stream import detection, flaws, member_tables, planner, predictive, subhaloes, summaries
+from helpers.stream import detection, flaws, member_tables, mimicry, planner, predictive, subhaloes, summaries
 from helpers.stream.campaign import Campaign
 from helpers.stream.estimator import shipped
 from helpers.stream.measuring import Sample
@@ -106,29 +105,19 @@ def test_a_hole_in_the_footprint_is_not_taken_for_an_impact():
     assert np.median(kicks[1]) < 2 * np.median(kicks[0]) < 0.3  # the mock's is 3.7 km/s
 
 
-@pytest.mark.parametrize(("impact", "detected"), [(replace(MOCK, mass=3e7), True), (replace(MOCK, mass=0), False)])
-def test_detection(tmp_path, impact, detected):
-    sample = read_members(catalogue(tmp_path, impact), AAU, True).sample
-    with one_thread():
-        found = detection.detect(shipped("real_stream"), sample, 120)
-    assert found.detected == detected
-    # Under no impact, a true Bayes factor averages one.
-    assert 0.3 < np.median(found.by_chance) < 1.2
+def checked(sample, thetas):
+    sites, rng = Sites(AAU, shipped("real_stream").prior), np.random.default_rng(0)
+    return predictive.check(sample, mimicry.streams_for(sample, [*map(sites.subhalo, thetas)], AAU, rng), AAU, rng)
 
 
 def test_the_predictive_check_passes_the_truth_and_fails_a_wrong_place_or_a_hot_stream(members):
-    sample, sites = read_members(members, AAU, True).sample, Sites(AAU, shipped("real_stream").prior)
-    true = predictive.check(sample, sites, np.tile(TRUTH, (3, 1)))
+    sample = read_members(members, AAU, True).sample
+    true = checked(sample, [TRUTH] * 3)
     assert true.problems() == []
     assert true.dispersions[[0, 4]] == pytest.approx([0.22, 3], rel=0.45)
-    elsewhere = np.append(TRUTH[:-1], 0.0)
-    assert (
-        "the track in phi2 is not reproduced" in predictive.check(sample, sites, np.tile(elsewhere, (3, 1))).problems()
-    )
+    assert "the track in phi2 is not reproduced" in checked(sample, [np.append(TRUTH[:-1], 0.0)] * 3).problems()
     sample.values[5] += np.random.default_rng(0).normal(0, 15, sample.values.shape[1])
-    assert predictive.check(sample, sites, np.tile(TRUTH, (3, 1))).problems() == [
-        "the scatter in vr is more than is allowed for"
-    ]
+    assert checked(sample, [TRUTH] * 3).problems() == ["the scatter in vr is more than is allowed for"]
 
 
 def test_the_subhalo_is_where_the_authors_simulator_leaves_it(reference):
@@ -172,11 +161,26 @@ def test_a_forecast_is_what_observing_gives_and_more_stars_help():
         (lambda: stream.forecast(MOCK, stream.programme(0)), "30 to 10,000 stars"),
         (lambda: stream.forecast(replace(MOCK, mass=1e9), "future_6d"), "mass must be within the prior"),
         (lambda: stream.forecast(MOCK, "flexible"), "definite samples"),
+        (lambda: stream.programme(2000, depth=19.8), "only about 96 members"),
+        (lambda: stream.forecast(MOCK, stream.programme(300) * 2), "only about 443 members"),
+        (lambda: stream.forecast(MOCK, [stream.Survey("all", r_limit=20)]), "members brighter than r = 20"),
     ],
 )
 def test_a_plan_that_cannot_be_forecast_is_refused(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+def test_a_subhalo_that_cannot_be_seen_is_forecast_a_limit_and_no_precision():
+    unseen = stream.Impact(1e6, 1.0, 90, 50, 2.8, 0)
+    mass = stream.forecast(unseen, "future_combined", 10, seed=0)[0]
+    assert mass["width"] == mass["error"] == np.inf
+    assert mass["limit"].startswith("mass < ")
+    assert planner.share_within_two(unseen, "future_6d", np.array([1e6]), 5) == [0]
+
+
+def test_gaias_releases_scale_as_pygaias():
+    assert pytest.approx({"DR3": 1, "DR4": 0.422, "DR5": 0.148}, abs=0.001) == planner.GAIA_RELEASES
 
 
 def test_the_lightest_measurable_mass_is_interpolated():
@@ -201,5 +205,5 @@ def test_the_predictive_check_lets_through_large_samples_that_the_model_made():
         stars = flaws.spoil(campaign.stars("test", index)[:, :2500].copy(), *AAU.window, rng)
         sample = Sample(stars, np.zeros_like(stars))
         thetas = estimator.density(member.features(sample, member.survey)[0]).draw(30, rng).theta
-        alarms += bool(predictive.check(sample, Sites(AAU, estimator.prior), thetas).problems())
+        alarms += bool(checked(sample, thetas).problems())
     assert alarms <= 1

@@ -17,7 +17,7 @@ from helpers.stream.scenarios import SURVEYS
 )
 def test_samples_have_the_papers_size_and_depth(mock_stars, scenario, size, limit):
     seen = stream.observe(mock_stars, scenario, seed=0)
-    assert len(set(seen["phi1"])) == len(seen) == size
+    assert len(set(zip(seen["phi1"], seen["phi2"], strict=True))) == len(seen) == size
     assert limit - 0.2 < seen["r"].max() <= limit
     assert -20 < seen["phi1"].min() < seen["phi1"].max() < 12
     assert (seen.as_array() == stream.observe(mock_stars, scenario, seed=0).as_array()).all()

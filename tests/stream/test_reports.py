@@ -14,8 +14,8 @@ from astropy.table import Table
 
 from helpers import contents, stream
 from helpers.pipeline.results import PROJECT, Run
-from helpers.stream import aau
-from helpers.stream.mock_catalog import write_mock_catalog
+from helpers.stream import aau, reports
+from helpers.stream.mock_catalog import EXAMPLE, write_mock_catalog
 
 NAME = "it's $(shell touch made) `touch made`; <b>*{a}* é.csv"
 COLUMN = "V <script>x</script> | [a](b), helio"
@@ -38,14 +38,15 @@ class Page(HTMLParser):
 @pytest.fixture
 def make(tmp_path):
     """The project's Makefile, in an empty folder, with this environment."""
-    shutil.copy(PROJECT / "Makefile", tmp_path)
+    for name in ("Makefile", ".python-version"):
+        shutil.copy(PROJECT / name, tmp_path)
     (tmp_path / ".venv").mkdir()
     (tmp_path / ".venv" / "bin").mkdir()
     (python := tmp_path / ".venv" / "bin" / "python").write_text(f'#!/bin/sh\nexec "{sys.executable}" "$@"\n')
     python.chmod(0o755)
 
     def make(*words):
-        command = ["make", "--old-file=.venv/.installed", *words]
+        command = ["make", "--old-file=environment", *words]
         environment = os.environ | {"COLUMNS": "80", "MAKEFLAGS": ""}
         return subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True, check=False)
 
@@ -53,9 +54,10 @@ def make(tmp_path):
 
 
 def test_a_report_is_whole_by_itself_and_names_stay_text(tmp_path, make):
-    write_mock_catalog(tmp_path / NAME, stream.MOCK_AAU)
+    write_mock_catalog(tmp_path / NAME, *EXAMPLE)
     table = Table.read(tmp_path / NAME, format="ascii.csv")
     table.rename_columns(["vr", "vr_error"], [COLUMN, "sigma"])
+    table["<i>note</i>"] = "seen"
     table.write(tmp_path / NAME, format="ascii.csv", overwrite=True)
 
     done = make("infer", f"CATALOG={NAME}", f"COLUMNS=vr={COLUMN} vr_error=sigma")
@@ -63,15 +65,73 @@ def test_a_report_is_whole_by_itself_and_names_stay_text(tmp_path, make):
     assert not (tmp_path / "made").exists()
     (folder,) = (tmp_path / "reports").iterdir()
     page = Page(folder / "report.html")
-    assert not page.tags & {"script", "link", "b"}
+    assert not page.tags & {"script", "link", "b", "i"}
     assert len(page.sources) == 7
     assert all(source.startswith("data:image/png") for source in page.sources)
-    for words in (NAME, COLUMN, "listed before", "outside the window", "Bayes factor", "cold dark matter"):
+    for words in (
+        NAME,
+        COLUMN,
+        "<i>note</i>",
+        "listed before",
+        "outside the window",
+        "Bayes factor",
+        "cold dark matter",
+    ):
         assert words in page.text
 
     samples = Table.read(folder / "samples.ecsv")
     assert (len(samples), samples["impact_time"].unit, samples["subhalo_ra"].unit) == (10_000, "Gyr", "deg")
-    assert (samples.meta["DETECTED"], samples.meta["PROBLEMS"]) == ("An impact is detected" in page.text, [])
+    assert (samples.meta["DETECTED"], samples.meta["PROBLEMS"]) == (True, [])
+    assert all(samples.meta["VERDICT"] in each for each in (page.text, done.stdout))
+    assert samples.meta["SOURCE_SHA256"] == hashlib.sha256((tmp_path / NAME).read_bytes()).hexdigest()
+
+
+def test_a_model_that_does_not_fit_detects_nothing_anywhere(tmp_path, make):
+    write_mock_catalog(tmp_path / "hot.csv", *EXAMPLE)
+    table = Table.read(tmp_path / "hot.csv")
+    table["vr"] += np.random.default_rng(0).normal(0, 14, len(table))
+    table.write(tmp_path / "hot.csv", overwrite=True)
+    done = make("infer", "CATALOG=hot.csv", "OUT=.")
+    assert Table.read(tmp_path / "samples.ecsv").meta["DETECTED"] is False
+    for words in (done.stdout, Page(tmp_path / "report.html").text):
+        assert "does not fit" in words
+        assert "An impact is detected" not in words
+        assert "a subhalo of" not in words
+
+
+def test_results_replace_only_those_of_the_same_catalogue(tmp_path, monkeypatch):
+    def report(name, content, index=None, out=None):
+        (catalog := Path(name)).parent.mkdir(exist_ok=True)
+        catalog.write_text(content)
+        (folder := reports.folder_for(catalog, index, out)).mkdir(parents=True, exist_ok=True)
+        Table({"mass": [1]}, meta=reports.source_of(catalog, index)).write(folder / reports.SAMPLES, overwrite=True)
+        return folder.name
+
+    monkeypatch.chdir(tmp_path)
+    assert [report("a/m.csv", "first"), report("b/m.csv", "second")] == ["m-csv", "m-csv-2"]
+    assert [report("a/m.csv", "edited"), report("c/m.csv", "second")] == ["m-csv", "m-csv-2"]
+    assert report("a/m.csv", "edited", index=1) == "m-csv-3"
+    with pytest.raises(ValueError, match="not known to come from"):
+        report("d/m.csv", "third", out=Path("reports/m-csv"))
+    Path("a/report.html").write_text("the user's own")
+    with pytest.raises(ValueError, match="not known to come from"):
+        report("d/m.csv", "third", out=Path("a"))
+
+
+def test_the_catalogue_itself_is_never_overwritten(tmp_path, make):
+    write_mock_catalog(tmp_path / "samples.ecsv", *EXAMPLE)
+    before = (tmp_path / "samples.ecsv").read_bytes()
+    assert "overwrite the catalogue itself" in make("infer", "CATALOG=samples.ecsv", "OUT=.").stderr
+    assert (tmp_path / "samples.ecsv").read_bytes() == before
+
+
+def test_the_tracked_example_is_what_make_writes(tmp_path, make):
+    assert make("example").returncode == 0
+    made, tracked = (stream.read_catalog(root / "data" / "example.csv") for root in (tmp_path, PROJECT))
+    assert len(made) == pytest.approx(len(tracked), rel=0.15)  # another processor's rounding changes the draw
+    assert made.colnames == tracked.colnames
+    command = [sys.executable, "-m", "helpers", "example", str(tmp_path / "data" / "example.csv")]
+    assert "exists" in subprocess.run(command, capture_output=True, text=True, check=False).stderr
 
 
 def test_a_refusal_gives_the_cause_and_writes_nothing(tmp_path, make):

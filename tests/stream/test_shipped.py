@@ -1,5 +1,7 @@
 """The estimators that come with the package."""
 
+import shutil
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -8,7 +10,7 @@ import torch
 
 from helpers import stream
 from helpers.inference.ranks import coverage, ranks_of
-from helpers.stream import trials
+from helpers.stream import aau, edges, trials
 from helpers.stream.campaign import Campaign
 from helpers.stream.estimator import shipped_path, shipped_scenarios
 from helpers.stream.scenarios import PAPER_SCENARIOS, SURVEYS
@@ -103,6 +105,62 @@ def test_a_track_unlike_any_simulation_is_refused(mock_stars, name, spoiler):
     seen[column][:] = spoil(seen)
     with pytest.raises(ValueError, match=r"unlike the simulations(?s:.*)any simulat"):
         load(name).posterior(seen)
+
+
+@pytest.mark.parametrize("name", [name for name in stream.SCENARIOS if name != "real_stream"])
+def test_a_hot_stream_with_no_impact_is_refused_and_real_stream_is_named(name):
+    stars, rng = stream.simulate(None, seed=1), np.random.default_rng(0)
+    assert load(name).posterior(observed(stars, name)).limits[0][:2] == ("mass", "<")
+    stars["phi2"] += rng.normal(0, 0.25, len(stars))
+    stars["vr"] += rng.normal(0, 3, len(stars))
+    with pytest.raises(ValueError, match="real_stream"):
+        load(name).posterior(observed(stars, name))
+
+
+def test_the_real_aau_is_refused_by_all_but_real_stream(tmp_path, reference):
+    aau.join(reference / "li2021", tmp_path / "aau.ecsv")
+    stars = stream.read_catalog(tmp_path / "aau.ecsv")
+    with pytest.raises(ValueError, match=r"stray from it in phi2.*real_stream"):
+        load("flexible").posterior(stars)
+    stars = stars[~stars["vr"].mask]
+    stars["distance"], stars["distance_error"] = 21.9 - 0.27 * stars["phi1"].value, 2.2
+    with pytest.raises(ValueError, match="real_stream"):
+        load("present_6d").posterior(stars)
+
+
+@pytest.mark.parametrize("name", ["ideal_6d", "future_6d", "real_stream"])
+def test_a_mass_beyond_the_prior_gives_a_true_limit(name, mock_stars):
+    for impact, relation in (
+        (stream.Impact(2e8, 0.8, 70, -10, 2, 250), ">"),
+        (replace(stream.MOCK_AAU, mass=1e5), "<"),
+    ):
+        posterior = load(name).posterior(observed(stream.simulate(impact, seed=0), name))
+        limit = posterior.limits[0]
+        assert (limit.name, limit.relation, impact.mass > limit.value) == ("mass", relation, relation == ">")
+        assert str(limit) in posterior.sample(1, 0).meta["LIMITS"]
+    assert "mass" not in [limit.name for limit in load(name).posterior(observed(mock_stars, name)).limits]
+
+
+def test_only_an_edge_that_hides_something_gives_a_limit():
+    rng = np.random.default_rng(0)
+    theta = stream.PRIOR.sample(rng, (4000,))
+    assert edges.limits(theta, stream.PRIOR) == {}
+    tail = np.abs(rng.normal(size=4000))
+    theta[:, 0], theta[:, 2], theta[:, 4] = (
+        rng.normal(7.7, 0.1, 4000),
+        (100 - 5 * tail) * rng.choice([-1, 1], 4000),
+        tail / 9,
+    )
+    assert [*edges.limits(theta, stream.PRIOR).values()] == [("|w_perp|", ">", pytest.approx(90.2, abs=0.4), "km / s")]
+
+
+def test_a_copy_of_the_combined_estimator_opens(tmp_path, mock_stars):
+    copy, seen = shutil.copy(shipped_path("future_combined"), tmp_path), observed(mock_stars, "future_combined")
+    samples = [each.posterior(seen).sample(5, 0)["mass"] for each in (load(copy), load("future_combined"))]
+    assert (samples[0] == samples[1]).all()
+    replace(load(copy), members=(), power=0.123).save(tmp_path / "other.safetensors")
+    with pytest.raises(ValueError, match=r"other\.safetensors holds no networks"):
+        load(tmp_path / "other.safetensors")
 
 
 def test_a_small_sample_is_refused_by_a_large_samples_estimator(mock_stars):

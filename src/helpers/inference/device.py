@@ -9,8 +9,8 @@ from functools import cache
 
 import torch
 
-#: The variable that names the device: "cpu", "cuda", or one GPU, as in "cuda:1". `make` sets it from DEVICE=.
-DEVICE = "KINKS_DEVICE"
+from helpers.inference import DEVICE
+
 _CPU = torch.device("cpu")
 
 
@@ -74,3 +74,10 @@ def fast_arithmetic(device: torch.device, coarse: bool) -> Iterator[None]:
     finally:
         products.fp32_precision = precision
         torch.set_flush_denormal(False)
+
+
+if __name__ == "__main__":
+    try:
+        print(best_device())
+    except ValueError as fault:
+        sys.exit(str(fault))

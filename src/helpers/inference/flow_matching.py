@@ -32,7 +32,7 @@ def _runge_kutta(rate: Callable[[Tensor, float], Tensor], state: Tensor, start: 
 
 
 class Flow(Conditional):
-    def __init__(self, network: "FlowMatching", context: Tensor) -> None:
+    def __init__(self, network: FlowMatching, context: Tensor) -> None:
         self.network, self.context = network, context
 
     def _velocity(self, x: Tensor, angle: float) -> Tensor:

@@ -85,7 +85,7 @@ class LocalLikelihood(Learner):
         return self._residuals(self.summarise(features), self._cube(theta))[0].numpy()
 
     @classmethod
-    def fit(cls, prior: Box, theta: np.ndarray, features: np.ndarray, n_held: int, seed: int) -> "LocalLikelihood":
+    def fit(cls, prior: Box, theta: np.ndarray, features: np.ndarray, n_held: int, seed: int) -> LocalLikelihood:
         """The first ``n_held`` simulations only say when to stop."""
         cube = prior.to_cube(theta)
         points, rows = (torch.tensor(each[n_held:], dtype=torch.float32) for each in (cube, features))

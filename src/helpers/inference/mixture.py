@@ -52,7 +52,7 @@ class Mixture:
         return self.centres[picks] + (self.roots[picks] @ z)[..., 0]
 
     @classmethod
-    def fit(cls, points: np.ndarray, most: int, iterations: int, rng: np.random.Generator) -> "Mixture":
+    def fit(cls, points: np.ndarray, most: int, iterations: int, rng: np.random.Generator) -> Mixture:
         """By expectation-maximisation, from clusters about random points. A component with few points is dropped."""
         d, products, scaled = points.shape[1], _products(points), torch.tensor(points / (points.std(axis=0) + 1e-9))
         nearest = torch.cdist(scaled, scaled[rng.choice(len(points), most)]).argmin(1)

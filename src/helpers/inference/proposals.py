@@ -34,7 +34,7 @@ class Proposal:
     mixture: Mixture
 
     @classmethod
-    def fit(cls, prior: Box, theta: np.ndarray, rng: np.random.Generator) -> "Proposal":
+    def fit(cls, prior: Box, theta: np.ndarray, rng: np.random.Generator) -> Proposal:
         cube = prior.to_cube(theta)
         middle = np.angle(np.exp(1j * np.pi * cube).mean(axis=0)) / np.pi
         return cls(prior, middle, Mixture.fit(_turned(cube, -middle, prior), _COMPONENTS, _ITERATIONS, rng))

@@ -37,7 +37,7 @@ class Schedule:
                 raise ValueError(f"{name} must be a positive whole number, not {getattr(self, name)!r}")
 
     @classmethod
-    def paper(cls, steps: int = 785_000) -> "Schedule":
+    def paper(cls, steps: int = 785_000) -> Schedule:
         """Section 3.2 of Nguyen et al. (2025). Fewer steps shrink its warm-up and decay in proportion."""
         return cls(
             steps,

@@ -10,6 +10,7 @@ from typing import Any
 import numba
 from threadpoolctl import threadpool_limits
 
+from helpers.inference import DEVICE
 from helpers.pipeline.progress import PROGRESS_FILE
 from helpers.pipeline.recipes import key_of, make_recipe
 from helpers.pipeline.results import project_root
@@ -74,8 +75,6 @@ def _train[T](task: Callable[[], T], variables: Mapping[str, str]) -> T:
 
 def train[T](task: Callable[[], T]) -> T:
     """One training run, on a worker if there is a cluster, and otherwise here."""
-    from helpers.inference.device import DEVICE
-
     variables = {name: os.environ[name] for name in (PROGRESS_FILE, DEVICE) if os.environ.get(name)}
     (found,) = results([lambda: _train(task, variables)]) if address() else [task()]
     return found

@@ -49,7 +49,7 @@ class Campaign:
     one_seed: bool = False
     thin_stars: int = THIN_STARS
 
-    def suited_to(self, survey: Survey) -> "Campaign":
+    def suited_to(self, survey: Survey) -> Campaign:
         """The campaign whose streams the survey observes."""
         suited = replace(self, thin_stars=_VARIED_THIN_STARS) if survey.varied else self
         if not survey.realistic:

@@ -3,17 +3,17 @@
 from dataclasses import asdict, dataclass, fields, replace
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
 from astropy.table import Table
-from torch import Tensor
 
 from helpers.dynamics.units import Array
 from helpers.inference.architecture import Architecture
 from helpers.inference.posterior import Density, NetworkDensity
 from helpers.inference.product import Product
-from helpers.inference.storage import SHIPPED, read_model, restore, write_model
+from helpers.inference.storage import SHIPPED, Tensors, interpreting, read_model, restore, write_model
 from helpers.stream.estimator_member import Member
 from helpers.stream.features import describe, from_description
 from helpers.stream.guard import Guard
@@ -49,7 +49,7 @@ class Estimator:
 
         Raises:
             ValueError: If its simulations could not have made the table: another survey or stream, far more or fewer
-                stars, or a track far from any of theirs. The message says which.
+                stars, a track far from any of theirs, or more scatter than an impact gives. The message says which.
         """
         if not isinstance(seen, Table):
             raise TypeError(f"expected an astropy Table, not {type(seen).__name__}")
@@ -64,8 +64,11 @@ class Estimator:
             Part(member.survey, member.features, *member.summarise(self._rows_for(member, seen), self.model))
             for member in self.members
         ]
+        sites = Sites(self.model, self.prior)
+        for member, part in zip(self.members, parts, strict=True):
+            member.check_scatter(part.sample, part.features, sites)
         look_alikes = None if self.members[0].survey.varied else LookAlikes(self.model, parts, self.density)
-        return Posterior(self.density(*(part.features for part in parts)), Sites(self.model, self.prior), look_alikes)
+        return Posterior(self.density(*(part.features for part in parts)), sites, look_alikes)
 
     def _rows_for(self, member: Member, seen: Table) -> Table:
         if member.survey.varied:
@@ -128,7 +131,7 @@ def shipped_scenarios() -> list[str]:
     return [name for name in SCENARIOS if shipped_path(name).exists()]
 
 
-def _guard(tensors: dict[str, Tensor], index: int) -> Guard | None:
+def _guard(tensors: Tensors, index: int) -> Guard | None:
     names = [f"guard/{index}/{field.name}" for field in fields(Guard)]
     return Guard(*(tensors[name].numpy() for name in names)) if names[0] in tensors else None
 
@@ -139,23 +142,30 @@ def load_estimator(path: str | Path) -> Estimator:
     The file holds arrays and JSON, and runs no code.
     """
     if path in shipped_scenarios():
-        # The file of a scenario of several surveys leaves the networks to theirs.
-        estimator, surveys = _read(shipped_path(str(path))), SCENARIOS[str(path)]
-        members = estimator.members or tuple(_read(shipped_path(each.name)).members[0] for each in surveys)
-        return replace(estimator, members=members)
-    if str(path).isidentifier() and not Path(path).exists():
+        path = shipped_path(str(path))
+    elif str(path).isidentifier() and not Path(path).exists():
         raise ValueError(
             f"no estimator comes for {str(path)!r}; give a file, or one of {', '.join(shipped_scenarios())}"
         )
-    return _read(path)
+    header, tensors = read_model(path, _KIND, FORMAT)
+    with interpreting(path):
+        estimator = _parse(header, tensors)
+    return estimator if estimator.members else _with_shipped_members(estimator, path)
+
+
+def _with_shipped_members(estimator: Estimator, path: str | Path) -> Estimator:
+    """The shipped file of a scenario of several surveys leaves the networks to theirs, and so does a copy of it."""
+    for name in (name for name in shipped_scenarios() if len(SCENARIOS[name]) > 1):
+        if _parse(*read_model(shipped_path(name), _KIND, FORMAT)) == estimator:
+            return replace(estimator, members=tuple(load_estimator(each.name).members[0] for each in SCENARIOS[name]))
+    raise ValueError(f"{path} holds no networks, and was tempered for others than those that come with this release")
 
 
 #: `load_estimator`, once for each name.
 shipped = cache(load_estimator)
 
 
-def _read(path: str | Path) -> Estimator:
-    header, tensors = read_model(path, _KIND, FORMAT)
+def _parse(header: dict[str, Any], tensors: Tensors) -> Estimator:
     members = []
     for index, saved in enumerate(header["members"]):
         architecture = Architecture(**saved["architecture"])

@@ -9,16 +9,21 @@ from astropy.table import Table
 from helpers.dynamics.units import Array
 from helpers.inference.architecture import Architecture
 from helpers.inference.conditional import Network
+from helpers.inference.posterior import NetworkDensity
 from helpers.inference.training import History
+from helpers.stream import scatter
 from helpers.stream.features import Features, Offsets
 from helpers.stream.guard import Guard
-from helpers.stream.measuring import Sample
+from helpers.stream.measuring import Sample, merge
 from helpers.stream.members import read_members
 from helpers.stream.model import Stream
 from helpers.stream.observing import read_sample, surveys_in
 from helpers.stream.scenarios import Survey
+from helpers.stream.sites import Sites
 
 _SIZE_TOLERANCE = 1.25
+# Nats of validation gain. A network that has learnt less claims little, and its streams would miss any sample.
+_TRAINED = 3.0
 
 
 @dataclass(frozen=True)
@@ -49,6 +54,19 @@ class Member:
         anchored = self.features.anchored(features, self.survey, model)
         return self.guard.problems(self.features.guarded(features), self.survey.columns[1:], anchored)
 
+    def check_scatter(self, sample: Sample, features: Array, sites: Sites) -> None:
+        """Refuse a sample that is hotter or farther from the model than an impact can make it."""
+        if self.survey.realistic or max(self.history["validation"]) < _TRAINED:
+            return
+        sample = sample if self.survey.varied else merge([sample], [self.survey])
+        if names := scatter.unexplained(sample, NetworkDensity(self.network, features, sites.prior), sites):
+            raise ValueError(
+                f"these stars are unlike the simulations of the {self.survey.name} estimator, which takes the model's "
+                f"stream for exact: they stray from it in {', '.join(names)}, and not as any simulated impact makes "
+                "them. For a stream that is wider, hotter or differently bent, as real ones are, use make infer, or "
+                'load_estimator("real_stream")'
+            )
+
     def _read(self, seen: Table, model: Stream) -> Sample:
         if self.survey.varied:
             return read_members(seen, model, drop_strays=self.survey.realistic).sample
@@ -68,8 +86,13 @@ class Member:
         size = sample.values.shape[1]
         features = self.features(sample, self.survey)[0] if size else np.empty(0)
         if problems := self.problems(features, size, model):
+            advice = (
+                "" if self.survey.realistic else '\nFor real stars, use make infer, or load_estimator("real_stream").'
+            )
             raise ValueError(
                 f"these stars are unlike the simulations of the {self.survey.name} estimator, whose window is phi1 "
-                f"from {model.window[0]:g} to {model.window[1]:g} deg:" + "".join(f"\n- {each}" for each in problems)
+                f"from {model.window[0]:g} to {model.window[1]:g} deg:"
+                + "".join(f"\n- {each}" for each in problems)
+                + advice
             )
         return sample, features

@@ -76,7 +76,7 @@ class Experiment:
     n_streams: int | None = None
 
     @classmethod
-    def ours(cls, streams: Run, scenario: str, steps: int, surrogate_steps: int = 0, **sizes: Any) -> "Experiment":
+    def ours(cls, streams: Run, scenario: str, steps: int, surrogate_steps: int = 0, **sizes: Any) -> Experiment:
         """The default network, as the profile has it but for ``sizes``."""
         settings, (survey, features) = streams.settings["stream"], datasets.load_features(streams, scenario)
         chain = learning.chain_for(
@@ -85,7 +85,7 @@ class Experiment:
         return cls(streams, scenario, chain, learning.schedule_for(steps, settings["batch_size"]), surrogate_steps)
 
     @classmethod
-    def papers(cls, streams: Run, steps: int) -> "Experiment":
+    def papers(cls, streams: Run, steps: int) -> Experiment:
         transformer = Architecture("transformer", datasets.feature_shape(streams, PAPER_BINS), PRIOR.cube_periodic)
         return cls(streams, PAPER_BINS, transformer, Schedule.paper(steps))
 

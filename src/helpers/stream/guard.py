@@ -66,7 +66,7 @@ class Guard:
     envelope: Array
 
     @classmethod
-    def fit(cls, chunks: Iterable[Array], n_observables: int) -> "Guard":
+    def fit(cls, chunks: Iterable[Array], n_observables: int) -> Guard:
         """From chunks of features. Half the simulations make the classes, and the other half set the limits."""
         profiles = np.concatenate([_profiles(chunk) for chunk in chunks])
         slack = 1 + _FEW_SIMULATIONS / len(profiles)

@@ -61,7 +61,7 @@ class Impact:
             return np.array([np.log10(mass), np.log10(radius), *rest])
 
     @classmethod
-    def from_theta(cls, theta: Array) -> "Impact":
+    def from_theta(cls, theta: Array) -> Impact:
         return cls(10 ** theta[0], 10 ** theta[1], *theta[2:])
 
 

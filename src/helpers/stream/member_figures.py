@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from helpers.dynamics.units import Array
 from helpers.inference import figures
 from helpers.stream import sky, subhaloes
-from helpers.stream.detection import Detection
+from helpers.stream.detection import Verdict
 from helpers.stream.measuring import Sample
 from helpers.stream.members import offsets_from_track
 from helpers.stream.model import Stream
@@ -24,8 +24,8 @@ _COLOUR = COLOURS["real_stream"]
 _MOST_BARS = 400
 
 
-def _over(sample: Sample, behind: Array, model: Stream, colour: str) -> tuple[Figure, dict[int, Axes]]:
-    """A panel for each measured observable: the sample's offsets, over those (6, n) of simulated stars."""
+def _over(sample: Sample, behind: Array | None, model: Stream, colour: str) -> tuple[Figure, dict[int, Axes]]:
+    """A panel for each measured observable: the sample's offsets, over those (6, n) of any simulated stars."""
     assert sample.errors is not None
     offsets = offsets_from_track(sample.values, model)
     rows = np.flatnonzero(np.isfinite(offsets).any(axis=1)).tolist()
@@ -33,14 +33,16 @@ def _over(sample: Sample, behind: Array, model: Stream, colour: str) -> tuple[Fi
     for k, axis in zip(rows, axes.flat, strict=True):
         has = np.isfinite(offsets[k])
         phi1, seen, errors = sample.values[0, has], offsets[k, has], sample.errors[k + 1, has]
-        dots(axis, behind[0], behind[k + 1], colour)
+        # The best-measured stars set the scale, or the worst would hide the signal.
+        best = seen[errors <= np.median(errors)]
+        if behind is not None:
+            dots(axis, behind[0], behind[k + 1], colour)
+            best = np.append(best, np.percentile(behind[k + 1], [2, 98]))
         if len(seen) <= _MOST_BARS:
             axis.errorbar(phi1, seen, errors, fmt="ko", markersize=2.5, linewidth=0.6, ecolor="0.45", zorder=3)
         else:
             dots(axis, phi1, seen, "black")
-        # The best-measured stars set the scale, or the worst would hide the signal.
-        best = seen[errors <= np.median(errors)]
-        low, high = np.percentile([*best, *np.percentile(behind[k + 1], [2, 98])], [0.5, 99.5])
+        low, high = np.percentile(best, [0.5, 99.5])
         axis.set(ylabel=label(COLUMNS[k + 1], offset=True), ylim=(1.3 * low - 0.3 * high, 1.3 * high - 0.3 * low))
     axes[-1, 0].set(xlabel=label("phi1"), xlim=model.window)
     figure.align_ylabels()
@@ -73,14 +75,13 @@ def corner(samples: Table, truth: Array | None) -> Figure:
     return figure
 
 
-def chance(detection: Detection) -> Figure:
-    figure, axis = plt.subplots(figsize=(6.2, 2.4))
-    factors = detection.by_chance.clip(min=0.1)
-    bins = np.geomspace(0.1, 2 * max(factors.max(), detection.bayes_factor, 10), 50)
-    axis.hist(factors, bins.tolist(), color="0.7", label="unperturbed streams")
-    axis.axvline(detection.bayes_factor, color=_COLOUR, label="these stars")
-    axis.set(xscale="log", yscale="log", xlabel="Bayes factor for an impact", ylabel="streams")
-    figure.legend(loc="outside upper center", ncols=2)
+def rivals(sample: Sample, verdict: Verdict, model: Stream) -> Figure:
+    figure, axes = _over(sample, None, model, "")
+    styles = {"no impact": ("#D55E00", "--"), "the impact that fits best": (_COLOUR, "-")}
+    for k, axis in axes.items():
+        for track, (name, (colour, style)) in zip(verdict.tracks[:, k], styles.items(), strict=True):
+            axis.plot(verdict.check.nodes, track, style, color=colour, label=name, zorder=4)
+    figure.legend(*axis.get_legend_handles_labels(), loc="outside upper center", ncols=2)
     return figure
 
 

@@ -1,5 +1,6 @@
 """The tables of a catalogue's report, as rows of Markdown."""
 
+from collections.abc import Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -9,6 +10,7 @@ from scipy.signal import find_peaks
 
 from helpers.dynamics.units import Array
 from helpers.pipeline.markdown import text
+from helpers.samples import Limit
 from helpers.stream import flaws, summaries
 from helpers.stream.members import Members
 from helpers.stream.predictive import Check
@@ -34,7 +36,8 @@ _PARAMETERS = {
 
 
 def columns(stars: Table) -> Rows:
-    return [(f"`{quantity}`", text(how)) for quantity, how in stars.meta["READ_AS"].items()]
+    rows: Rows = [(f"`{quantity}`", text(how)) for quantity, how in stars.meta["READ_AS"].items()]
+    return rows + [("not used", ", ".join(map(text, stars.meta["UNUSED"])))] * bool(stars.meta["UNUSED"])
 
 
 def counts(members: Members) -> Rows:
@@ -56,10 +59,22 @@ def changes(stars: Table, members: Members) -> Rows:
     ]
 
 
-def parameters(samples: Table, of_prior: Table) -> Rows:
-    """Each one's median, its 68% and 95% intervals, and the first's width as a share of the prior's."""
+def _limit(name: str, limits: Sequence[Limit], digits: str) -> str:
+    """The parameter's limit in words, if it has one."""
+    for limit in limits:
+        if limit.name.strip("|") == name:
+            side = "under" if limit.relation == "<" else "over"
+            return f"{side} {limit.value / _LOGARITHMIC.get(name, 1):{digits}}" + " in size" * (limit.name != name)
+    return ""
+
+
+def parameters(samples: Table, of_prior: Table, limits: Sequence[Limit]) -> Rows:
+    """Each one's median, its 68% and 95% intervals, and the first's width as a share of the prior's; or its limit."""
     rows: Rows = []
     for name, (title, digits) in _PARAMETERS.items():
+        if limit := _limit(name, limits, digits):
+            rows.append((title, "a limit", "", limit, ""))
+            continue
         ours, prior = (summaries.column(each, name) for each in (samples, of_prior))
         ends = np.percentile(ours, [2.5, 16, 50, 84, 97.5])
         narrowing = (ends[3] - ends[1]) / np.ptp(np.percentile(prior, [16, 84]))
@@ -74,6 +89,11 @@ def interval(values: Array) -> str:
     """The median and the central 68%."""
     low, median, high = (float(f"{end:.2g}") for end in np.percentile(values, [16, 50, 84]))
     return f"{median:g} ({low:g} to {high:g})"
+
+
+def summary(name: str, samples: Table, limits: Sequence[Limit]) -> str:
+    """A parameter's `interval`, or else its limit."""
+    return _limit(name, limits, ".2g") or interval(samples[name] / _LOGARITHMIC.get(name, 1))
 
 
 def places(samples: Table) -> Rows:

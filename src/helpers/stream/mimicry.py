@@ -1,40 +1,58 @@
-"""Simulated streams, seen at a real sample's own places and with its own errors."""
+"""Simulated streams to set a sample against."""
+
+from collections.abc import Sequence
+from functools import cache
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from helpers.dynamics.units import Array
+from helpers.stream.features import Tracks
 from helpers.stream.measuring import Sample, in_window
 from helpers.stream.members import offsets_from_track
 from helpers.stream.model import Stream
 from helpers.stream.simulator import simulate_array
-from helpers.stream.sky import DISTANCE, PHI1
+from helpers.stream.sky import PHI1
 from helpers.stream.spray import Subhalo
 
-_CHOICES = 5  # the simulated stars for each real one
+_NODES, _STARS, _QUIET_STARS = 96, 4000, 100_000
+_CHOICES = 3  # the simulated stars for each real one
 
 
-def stream_for(sample: Sample, subhalo: Subhalo | None, model: Stream, rng: np.random.Generator, least: int) -> Array:
-    """Stars (6, n) in the window and in order of phi1, many more than the sample has."""
-    n_stars = max(least, _CHOICES * sample.values.shape[1])
-    stars = in_window(simulate_array(subhalo, n_stars, rng, model), model).astype(float)
-    return stars[:, stars[PHI1].argsort()]
+class Streams(NamedTuple):
+    nodes: Array
+    #: (streams, observables, nodes): each one's offset from the unperturbed track, and its spread about that.
+    tracks: Array
+    spreads: Array
+    #: The offsets (6, n) of some of the first stream's stars; the first row is phi1.
+    example: Array
+
+    def first(self, n: int) -> Self:
+        return self._replace(tracks=self.tracks[:n], spreads=self.spreads[:n])
+
+    def at(self, k: int, phi1: Array) -> Array:
+        """One observable's tracks and spreads at some stars; shape (2, streams, stars)."""
+        return np.array(
+            [[np.interp(phi1, self.nodes, row) for row in each[:, k]] for each in (self.tracks, self.spreads)]
+        )
 
 
-def at_places_of(sample: Sample, stars: Array, model: Stream, rng: np.random.Generator) -> Array:
-    """True values at the sample's phi1, each from one of the nearest of `stream_for`'s ``stars``."""
-    phi1, reach = sample.values[PHI1], max(stars.shape[1] // 200, _CHOICES)
-    near = np.searchsorted(stars[PHI1], phi1).clip(reach, stars.shape[1] - reach) + rng.integers(
-        -reach, reach, len(phi1)
-    )
-    on_track = -offsets_from_track(np.vstack([phi1, np.zeros((5, len(phi1)))]), model)
-    return np.vstack([phi1, on_track + offsets_from_track(stars[:, near], model)])
+def _simulate(subhaloes: Sequence[Subhalo | None], n_stars: int, model: Stream, rng: np.random.Generator) -> Streams:
+    fitter = Tracks.of(model, _NODES)
+    tracks, spreads = np.empty((2, len(subhaloes), len(fitter.widths), _NODES))
+    for draw, subhalo in reversed(list(enumerate(subhaloes))):
+        stars = in_window(simulate_array(subhalo, n_stars, rng, model), model).astype(float)
+        tracks[draw], spreads[draw] = fitter.fit(Sample(stars, np.zeros_like(stars)))[:2] * np.c_[[*fitter.widths]]
+    shown = stars[:, :_STARS]
+    return Streams(fitter.nodes, tracks, spreads, np.vstack([shown[PHI1], offsets_from_track(shown, model)]))
 
 
-def with_errors_of(sample: Sample, stars: Array, rng: np.random.Generator) -> Sample:
-    """``stars`` (6, n), with the sample's errors and its missing values."""
-    assert sample.errors is not None
-    errors, shares = sample.errors.copy(), sample.errors[DISTANCE] / np.abs(sample.values[DISTANCE])
-    errors[DISTANCE] = np.nan_to_num(shares * stars[DISTANCE])
-    values = np.where(np.isnan(sample.values), np.nan, stars + errors * rng.standard_normal(stars.shape))
-    errors[DISTANCE] = np.nan_to_num(shares * np.abs(values[DISTANCE]))
-    return Sample(values, errors)
+def streams_for(sample: Sample, subhaloes: Sequence[Subhalo], model: Stream, rng: np.random.Generator) -> Streams:
+    """One for each subhalo, from more stars than the sample has."""
+    return _simulate(subhaloes, max(_STARS, _CHOICES * sample.values.shape[1]), model, rng)
+
+
+@cache
+def quiet(model: Stream) -> Streams:
+    """The one with no impact."""
+    return _simulate([None], _QUIET_STARS, model, np.random.default_rng(0))

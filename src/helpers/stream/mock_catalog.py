@@ -7,10 +7,13 @@ from astropy.table import Table
 
 from helpers.files import atomic
 from helpers.stream import flaws
-from helpers.stream.impact import Impact
+from helpers.stream.impact import MOCK_AAU, Impact
 from helpers.stream.observing import observe
 from helpers.stream.scenarios import COLUMNS, Survey
 from helpers.stream.simulator import simulate
+
+#: The example's impact and seed. Many draws have too few stars at the kink to show it; this one has enough.
+EXAMPLE = MOCK_AAU, 1
 
 _SURVEY = Survey("mock", n_stars=260, r_limit=20.5, distance_error=0.05, gaia_scale=1.0, spectrograph="S5")
 _EXTRA_SCATTER, _INTERLOPERS = np.array([0.22, 0.3, 0.03, 0.03, 3.0]), 0.03

@@ -12,15 +12,15 @@ import numpy as np
 from numpy.polynomial.legendre import legvander
 
 from helpers.dynamics.units import Array
-from helpers.stream import flaws, mimicry
-from helpers.stream.features import Tracks
+from helpers.stream import flaws
 from helpers.stream.measuring import Sample
 from helpers.stream.members import offsets_from_track
+from helpers.stream.mimicry import Streams
+from helpers.stream.model import Stream
 from helpers.stream.scenarios import COLUMNS
-from helpers.stream.sites import Sites
 from helpers.stream.sky import PHI1
 
-_NODES, _SEGMENTS, _STARS, _REPLICAS = 96, 16, 6000, 500
+_SEGMENTS, _REPLICAS = 16, 500
 # Multiples of the worst replica's misfit, and of the most dispersion that the estimator allows for.
 _POOR_FIT, _TOO_HOT = 1.3, 1.5
 _FREEDOM = 8.0  # of the Student's t that discounts interlopers
@@ -85,24 +85,16 @@ def _test(
     return (1 + (theirs >= ours).sum()) / (1 + _REPLICAS), ours / theirs.max()
 
 
-def check(sample: Sample, sites: Sites, thetas: Array, seed: int = 0) -> Check:
-    """Simulate a stream for each of two or more ``thetas``, and set them against the sample."""
+def check(sample: Sample, streams: Streams, model: Stream, rng: np.random.Generator) -> Check:
+    """Set two or more streams from the posterior against the sample."""
     assert sample.errors is not None
-    rng, model = np.random.default_rng(seed), sites.model
-    fitter, seen, phi1 = Tracks.of(model, _NODES), offsets_from_track(sample.values, model), sample.values[PHI1]
-    tracks, spreads = np.empty((2, len(thetas), len(seen), _NODES))
-    for draw, theta in reversed(list(enumerate(thetas))):
-        stars = mimicry.stream_for(sample, sites.subhalo(theta), model, rng, _STARS)
-        tracks[draw], spreads[draw] = fitter.fit(Sample(stars, np.zeros_like(stars)))[:2] * np.c_[[*fitter.widths]]
-    example = np.vstack([stars[PHI1], offsets_from_track(stars, model)])[:, :: 1 + stars.shape[1] // _STARS]
-
+    seen, phi1 = offsets_from_track(sample.values, model), sample.values[PHI1]
+    nodes, tracks, example = streams.nodes, streams.tracks.copy(), streams.example.copy()
     found = np.full((3, len(seen)), np.nan)
     for k in np.flatnonzero(np.isfinite(seen).any(axis=1)).tolist():
         has = np.isfinite(seen[k])
         along = np.interp(phi1[has], model.window, (-1, 1))
-        means, widths = (
-            np.array([np.interp(phi1[has], fitter.nodes, row) for row in each[:, k]]) for each in (tracks, spreads)
-        )
+        means, widths = streams.at(k, phi1[has])
         basis, residuals, variances = (
             _smooth(along, k),
             seen[k, has] - means,
@@ -112,7 +104,7 @@ def check(sample: Sample, sites: Sites, thetas: Array, seed: int = 0) -> Check:
         terms, dispersions, weights = map(np.array, zip(*fits, strict=True))
         tested = _test(along, residuals, np.median(weights, axis=0), basis, rng)
         found[:, k] = np.quantile(dispersions, _BEST_STREAMS), *tested
-        shifts = terms @ _smooth(np.linspace(-1, 1, _NODES), k).T
+        shifts = terms @ _smooth(np.linspace(-1, 1, len(nodes)), k).T
         tracks[:, k] += shifts
-        example[k + 1] += np.interp(example[PHI1], fitter.nodes, shifts[0])
-    return Check(fitter.nodes, tracks, example, *found)
+        example[k + 1] += np.interp(example[PHI1], nodes, shifts[0])
+    return Check(nodes, tracks, example, *found)

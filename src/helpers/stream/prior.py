@@ -57,7 +57,7 @@ class Prior(Box):
     def _order(self) -> list[int]:
         return [k for k in _ORDER if k < len(self.low)]
 
-    def with_sites(self, window: tuple[float, ...]) -> "Prior":
+    def with_sites(self, window: tuple[float, ...]) -> Prior:
         """The timed prior whose impacts lie within ``window``."""
         low, high = (_TIMES[0], window[0] + _MARGIN), (_TIMES[1], window[1] - _MARGIN)
         return Prior(self.low[:TIME] + low, self.high[:TIME] + high, (*self.periodic[:TIME], False, False))

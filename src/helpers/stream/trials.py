@@ -108,7 +108,7 @@ class Trials:
         self.arrays = arrays
 
     @classmethod
-    def make(cls, run: Run, n_streams: int, n_thinned: int) -> "Trials":
+    def make(cls, run: Run, n_streams: int, n_thinned: int) -> Trials:
         """The first ``n_thinned`` streams are also tried with their stars thinned. The results are kept."""
         make = partial(_try_all, n_streams, n_thinned)
         return cls(run.keep(plan.TRIALS, {"streams": n_streams, "thinned": n_thinned}, [], plan.TRIAL_SOURCES, make))
