@@ -65,7 +65,7 @@ def fast_arithmetic(device: torch.device, coarse: bool) -> Iterator[None]:
     bfloat16's eight would blur the narrowest posteriors, and float16's loss scaling waits for the device.
     """
     on_gpu = device.type == "cuda"
-    products = torch.backends.cuda.matmul if on_gpu else torch.backends.mkldnn.matmul
+    products = torch.backends.cuda.matmul if on_gpu else torch.backends.mkldnn.matmul  # type: ignore[attr-defined]
     precision = products.fp32_precision
     products.fp32_precision = "tf32" if on_gpu else "bf16" if coarse else precision
     torch.set_flush_denormal(True)

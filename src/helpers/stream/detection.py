@@ -137,5 +137,5 @@ def judge(sample: Sample, posterior: Posterior, seed: Seed = 0) -> Verdict:
             log, error = _mean(logs)
             if error > _ROUGH and _IN_DOUBT[0] < log < _IN_DOUBT[1]:
                 logs = np.append(logs, _trial(sample, posterior, rng)[2])
-    tracks = fit.tracks[[0, 1 + fit.log_evidences[1:].argmax()]]
+    tracks = fit.tracks[[0, 1 + int(fit.log_evidences[1:].argmax())]]
     return Verdict(over_model, BayesFactor(*_mean(logs)), tracks, check)
