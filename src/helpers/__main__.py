@@ -141,9 +141,9 @@ def _parser() -> argparse.ArgumentParser:
     book.set_defaults(command=_book, failure="The book was not built")
 
     infer = commands.add_parser("infer", help="write a report and posterior samples for a catalogue of AAU members")
-    infer.add_argument("catalog", help="CSV or other delimited text, ECSV, FITS, VOTable or HDF5")
+    infer.add_argument("catalog", help="CSV or other delimited text, ECSV, FITS, VOTable, IPAC, MRT or HDF5")
     infer.add_argument("--columns", type=_columns, default={}, help='the file\'s own names, such as "vr=V_helio"')
-    infer.add_argument("--index", type=lambda text: int(text) if text else None, help="which stream of an HDF5 file")
+    infer.add_argument("--index", type=lambda text: int(text) if text else None, help="which of several tables")
     infer.add_argument("--out", default="", help="the folder to write in; by default, one under reports/")
     infer.set_defaults(command=_infer, failure="No report was written")
 

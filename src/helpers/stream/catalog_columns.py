@@ -15,7 +15,8 @@ from helpers.delimited import TEXT
 from helpers.dynamics.units import Array
 
 MISSING = ("", "nan", "null", "none", "na", "n/a", "#n/a", "<na>", "-", "--", "---", "...", "\u2026", "\u2014", "~")
-_BRACKETS = re.compile(r"[\[(]([^\[\]()]*)[\])]")
+# Those that end a label, or hold an equinox. Any others are part of the name.
+_BRACKETS = re.compile(r"[\[(]([^\[\]()]*(?=.(?:\s*[\[(].*[\])])?\s*$)|[JB]?\d{4}|ICRS)[\])]")
 _FRAME = re.compile(r"icrs|j?2000|b?1950", re.IGNORECASE)
 _UNIT_SUFFIX = re.compile(r"[ _/](deg|degrees|k?pc|km[/_]?s|mas[/_]?yr)$", re.IGNORECASE)
 _EQUINOX = re.compile(r"icrs|j2000|fk4|b1950|equinox\W*[bj]?(\d{4})", re.IGNORECASE)
