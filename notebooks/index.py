@@ -44,14 +44,14 @@ if "stream" in parts:
     truth = stream.MOCK_AAU
     draws = trials.mock_draws(run, plan.trial_sizes(run)["mock_draws"])
     present, future, ideal = (
-        summaries.mass_precision(draws[name][0])
+        summaries.mass_errors(draws[name][0], truth)[0]
         for name in ("present_6d", "future_combined", "ideal_6d")
     )
     page.say(f"""**Part I: can a clump of dark matter with no stars of its own be weighed?** If it passes a
 stellar stream, it leaves a kink. Following {{cite:t}}`nguyen2025`, networks learn to read such kinks in the
 ATLAS-Aliqa Uma (AAU) stream. For a simulated subhalo of {truth.mass / 1e6:g} million solar masses, the shipped estimators
-typically find the mass to {present:.0%} from a sample like today's, {future:.0%} from LSST, 4MOST and Gaia together, and
-{ideal:.0%} from perfect data. Start with [the method](stream/method.md), or go straight to
+miss the mass by {present:.0%} rms from a sample like today's, {future:.0%} from LSST, 4MOST and Gaia together, and
+{ideal:.0%} from perfect data. The last is nearly all bias, which [refinement](stream/refinement.ipynb) removes. Start with [the method](stream/method.md), or go straight to
 [how they compare with the paper's](stream/shipped.ipynb). You can also [bring your own stars](stream/members.ipynb), or
 [size a survey](stream/planner.ipynb).""")
 

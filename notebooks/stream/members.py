@@ -59,7 +59,7 @@ if catalog is None:
     page.say(f"""**These stars are simulated.** They are the paper's mock AAU, hit by {mock.mass / 1e6:g} million M☉,
 made about as wide and as hot as the real stream, and given holes and interlopers. Many such draws have too few stars at the kink
 to show it; the default one, which is `data/example.csv`, has enough. `make aau` adds this chapter for the
-real members, and `make infer CATALOG=members.csv` writes it for yours.""")
+real members, and `make infer CATALOG=your_file.csv` writes it for yours.""")
 if real_aau:
     page.say(f"""**These are the real members** of [Li et al. 2021](https://ui.adsabs.harvard.edu/abs/2021ApJ...911..149L), with S⁵ velocities
 and Gaia DR2 proper motions. Their horizontal-branch stars and RR Lyrae have distances, which we take to be good to

@@ -71,7 +71,7 @@ page.table(["", *summaries.TABLE_2], rows)
 # %% [markdown]
 # ## Ten impacts and the mock, at full effort
 #
-# The rest of this page is a [study](../running.md#studies) of `ideal_6d`, with its seed fixed beforehand.
+# This is a [study](../running.md#studies) of `ideal_6d`, with its seed fixed beforehand.
 
 # %% tags=["hide-input"]
 study = studies.load(run, "refinement")
@@ -85,6 +85,33 @@ page.show(
     study_figures.refined_mock(study),
     "Another draw of the mock, refined, as differences from its true values: 68% and 95% contours.",
 )
+
+# %% [markdown]
+# ## Is the mock's bias the network's?
+#
+# The amortised posterior puts the mock's mass too high in draw after draw. If the prior were the cause, the exact posterior
+# would do the same, and so would a refined one, which has the same prior.
+
+# %% tags=["hide-input"]
+bias = studies.load(run, "mock_bias")
+ratios = {
+    name: np.array([row[name] for row in bias.rows]).T
+    for name in ("amortised", "refined")
+}
+page.table(
+    ["", "Error of the median", "Width", "68% holds the truth", "95% holds it"],
+    [
+        (
+            name,
+            f"{median.min() - 1:+.1%} to {median.max() - 1:+.1%}",
+            f"{np.median((high - low) / (2 * median)):.1%}",
+            f"{np.sum((low < 1) & (high > 1))} of {len(median)}",
+            f"{np.sum((far_low < 1) & (far_high > 1))} of {len(median)}",
+        )
+        for name, (far_low, low, median, high, far_high) in ratios.items()
+    ],
+)
+page.say(bias.origin)
 
 
 # %% tags=["remove-cell"]
@@ -102,8 +129,8 @@ page.quote(
     inside=(np.abs(ranks - 0.5) < 0.95 / 2).sum(),
     values=ranks.size,
     minutes=np.median([row["core_seconds"] for row in study.rows]) / 60,
-    mock_before=widths([mock], "amortised")[0],
-    mock_after=widths([mock], "refined")[0],
+    mock_before=np.sqrt(np.mean((ratios["amortised"][2] - 1) ** 2)),
+    mock_after=np.sqrt(np.mean((ratios["refined"][2] - 1) ** 2)),
     b_before=mock["amortised_spread"][B][0],
     b=mock["refined_spread"][B][0],
     b_error=np.mean(mock["refined_spread"][B][1:]),
@@ -122,6 +149,6 @@ page.quote(
 #
 # In {glue:text}`minutes:.1f` core-minutes, the median width in mass falls from {glue:text}`before:.1%` to
 # **{glue:text}`after:.1%`**, and {glue:text}`inside` of {glue:text}`values` true values lie inside their 95% intervals. The
-# mock's mass goes from {glue:text}`mock_before:.0%` to **{glue:text}`mock_after:.1%`**, where the paper has 15% and
+# rms error in the mock's mass goes from {glue:text}`mock_before:.0%` to **{glue:text}`mock_after:.1%`**, so its bias is the network's. The paper has a width of 15%, and
 # quotes 4% for the MCMC of Hilmi et al. (2024). Its impact parameter, truly 0.1 kpc, goes from {glue:text}`b_before:.2f` to
 # {glue:text}`b:.4f` ± {glue:text}`b_error:.4f`.

@@ -189,6 +189,34 @@ page.show(
 )
 
 # %% [markdown]
+# A width is not an error. The estimators are calibrated on average over the prior, so for one impact they can err the same
+# way in every draw. These are the mass's width, and how far its median falls from the truth.
+
+# %% tags=["hide-input"]
+page.table(
+    [
+        "Scenario",
+        "Width",
+        "Error, rms",
+        "Error, mean",
+        "68% interval holds the truth",
+    ],
+    [
+        (
+            f"`{name}`",
+            f"{summaries.mass_precision(intervals):.0%}",
+            *map(
+                format,
+                summaries.mass_errors(intervals, stream.MOCK_AAU),
+                (".0%", "+.0%", ".0%"),
+                strict=True,
+            ),
+        )
+        for name, (intervals, _) in draws.items()
+    ],
+)
+
+# %% [markdown]
 # ## The "velocity bimodality"
 #
 # The paper finds a second peak at negative $w_\perp$. Two other fly-bys give much the same kick as the mock's:
@@ -253,8 +281,8 @@ else:
 
 # %% tags=["remove-cell"]
 leads = np.array([reports[name].gain - PAPER["gain"][name] for name in costs])
-precision = {
-    name: summaries.mass_precision(intervals)
+errors = {
+    name: summaries.mass_errors(intervals, stream.MOCK_AAU)[0]
     for name, (intervals, _) in draws.items()
 }
 page.quote(
@@ -269,9 +297,9 @@ page.quote(
     leak=max(leaks)[0],
     leak_error=max(leaks)[1],
     gain_error=max(reports[name].gain_error for name in costs),
-    ideal=precision["ideal_6d"],
-    combined=precision["future_combined"],
-    present=precision["present_6d"],
+    ideal=errors["ideal_6d"],
+    combined=errors["future_combined"],
+    present=errors["present_6d"],
 )
 
 # %% [markdown]
@@ -279,5 +307,5 @@ page.quote(
 #
 # The gain is above the paper's in {glue:text}`ahead` of {glue:text}`compared` scenarios; the difference runs from
 # {glue:text}`least_lead:+.1f` to {glue:text}`most_lead:+.1f` nats, each good to {glue:text}`gain_error:.2f`. At worst, uneven
-# thinning costs {glue:text}`leak:.2f` ± {glue:text}`leak_error:.2f` nats more than even thinning. In a typical draw the mock's mass is measured to {glue:text}`present:.0%` today, {glue:text}`combined:.0%` with
+# thinning costs {glue:text}`leak:.2f` ± {glue:text}`leak_error:.2f` nats more than even thinning. Over the draws, the median misses the mock's mass by an rms of {glue:text}`present:.0%` today, {glue:text}`combined:.0%` with
 # future surveys, and {glue:text}`ideal:.0%` with perfect data.

@@ -189,7 +189,7 @@ def jobs(run: Run, scenarios: Sequence[str] | None = None) -> list[Job]:
         ),
         job(
             "stream/refinement",
-            settings=effort | studies.digests(run, "refinement"),
+            settings=effort | studies.digests(run, "refinement", "mock_bias"),
             every_core=True,
             seconds=15 + effort["rounds"] * (10 + _SECONDS_PER_STREAM * effort["n_streams"] / joblib.cpu_count()),
         ),

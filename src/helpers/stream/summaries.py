@@ -89,6 +89,13 @@ def mass_precision(rows: Array) -> float:
     return float(np.median((above + below) / (2 * median)))
 
 
+def mass_errors(rows: Array, truth: Impact) -> tuple[float, float, float]:
+    """From a stack of `intervals`: the medians' rms and mean error as shares of the mass, and how many hold it."""
+    median, above, below = rows[:, 0].T / table_2_columns(truth.theta)[0]
+    held = (median - below < 1) & (median + above > 1)
+    return float(np.sqrt(np.mean((median - 1) ** 2))), float(np.mean(median - 1)), float(held.mean())
+
+
 def typeset(rows: Array, more_digits: int = 0) -> list[str]:
     return [
         f"${median:.{digits}f}^{{+{above:.{digits}f}}}_{{-{below:.{digits}f}}}$"
