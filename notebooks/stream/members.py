@@ -32,6 +32,8 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from helpers import page, stream
+from helpers.pipeline import studies
+from helpers.pipeline.results import Run
 from helpers.stream import (
     aau,
     detection,
@@ -211,14 +213,13 @@ if samples_file:
 # %% tags=["remove-input"]
 page.say(answer)
 if verdict.detected:
-    mass, time = (
+    mass, radius, time = (
         member_tables.summary(name, samples, posterior.limits)
-        for name in ("mass", "impact_time")
+        for name in ("mass", "radius", "impact_time")
     )
-    ratio, distance = map(member_tables.interval, (excess, places["distance"]))
     page.say(f"""As medians and 68% intervals, or as 95% limits: a subhalo of **{mass} million M☉** passed {time} Gyr ago.
-Its radius is {ratio} times cold dark matter's; {np.mean(np.abs(np.log2(excess)) < 1):.0%} of the posterior is within a factor
-of two of that, against {np.mean(np.abs(np.log2(expected)) < 1):.0%} of the prior. Today it is {distance} kpc away, and 68% of its
+Its radius is {radius} kpc; {np.mean(np.abs(np.log2(excess)) < 1):.0%} of the posterior is within a factor of two of cold dark matter's,
+against {np.mean(np.abs(np.log2(expected)) < 1):.0%} of the prior. Today it is {member_tables.interval(places["distance"])} kpc away, and 68% of its
 probability lies in {subhaloes.sky_area(places, 0.68):,.0f} square degrees.""")
     if len(peaks := member_tables.places(samples)) > 1:
         page.say("**The stars do not settle where the stream was hit:**")
@@ -231,11 +232,17 @@ probability lies in {subhaloes.sky_area(places, 0.68):,.0f} square degrees.""")
             "**The fit is only marginal:** see the chances of a worse one, above."
         )
 else:
-    page.say("""So no mass is given. That does not rule an impact out: the check misses many, above all in a stream whose smooth track
-is far from the model's.""")
+    page.say("So no mass is given. That does not rule an impact out.")
 if real_aau:
-    page.say("""Besides the kink near φ₁ = -11.5 deg, the members spread wider near the middle of the stream.
-One subhalo need not have made both.""")
+    page.say("""The kink near φ₁ = -11.5 deg is plain, but a progenitor there would leave a step of the same sign. This check uses only
+the mean track, and not the density or the two branches that overlap at the kink, so it can hardly tell the two apart.""")
+study = studies.load(Run(studies.PROFILE), "detection")
+false, ours, others = (
+    f"{len(study.where(group=group, detected=True))} of {len(study.where(group=group))}"
+    for group in ("quiet", "hit in ours", "hit in gala")
+)
+page.say(f"""**How often the verdict is wrong.** It detected an impact in {false} quiet streams from gala's spray, in other Galaxies. Of impacts
+that change velocities by over {study.settings["least_impulse"]:g} km/s, it found {ours} in the model's own Galaxy, and {others} in the others.""")
 page.say(f"""**What this cannot show.** The comparison is between one Plummer subhalo and none, so it cannot say that the cause
 was dark matter: a star cluster, a satellite galaxy, the bar or the spiral arms could bend a stream too. The prior covers
 {10 ** (estimator.prior.low[0] - 6):g} to {10 ** (estimator.prior.high[0] - 6):g} million M☉, the last {estimator.prior.high[-2]:g} Gyr and slow passes only, and is flat in log mass, where

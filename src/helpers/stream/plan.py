@@ -97,7 +97,7 @@ def _real_chapter(run: Run) -> list[Job]:
     if not (path := real_catalog(run)).exists():
         return []
     parameters = {"catalog": path.relative_to(run.root).as_posix(), "real_aau": True}
-    settings = {"the catalogue": digest(path.read_bytes())}
+    settings = {"the catalogue": digest(path.read_bytes())} | studies.digests(run, "detection")
     return [Job("stream/aau", MEMBERS_NOTEBOOK, parameters, page_sources("stream"), settings, subtitle="the real AAU")]
 
 
@@ -206,6 +206,7 @@ def jobs(run: Run, scenarios: Sequence[str] | None = None) -> list[Job]:
             MEMBERS_NOTEBOOK,
             {"catalog": None},
             page_sources("stream"),
+            studies.digests(run, "detection"),
             subtitle="simulated stars",
             seconds=30,
         ),
