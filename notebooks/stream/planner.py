@@ -129,7 +129,7 @@ if chapter:
     page.show(
         forecast_figures.reach(masses, shares, planner.MEASURED),
         "A mass is measured where its curve is above the dashed line. A posterior that the prior's edge cuts off counts for "
-        "nothing, so the curves fall towards both ends.",
+        "nothing, which lowers the curves at their ends.",
     )
     page.table(["Scenario", "Lightest mass"], lightest.items())
 

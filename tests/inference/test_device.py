@@ -1,5 +1,7 @@
 """The GPU's path. Most tests stand in for a device, and so run anywhere."""
 
+import subprocess
+import sys
 from functools import partial
 
 import numpy as np
@@ -102,6 +104,15 @@ def test_a_named_device_is_used_or_refused(choose):
     for name, gpus, cause in (("cuda", (), "choose from cpu$"), ("gpu", (1,), "cuda:0$"), ("cuda", (None,), "kernel")):
         with pytest.raises(ValueError, match=cause):
             choose(name, *gpus)
+
+
+def test_a_build_refuses_a_wrong_device_before_any_work(tmp_path):
+    command = [sys.executable, "-m", "helpers", "book", "--profile", "quick", "--device", "abacus"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
+    assert done.returncode != 0
+    assert "no device 'abacus'" in done.stderr
+    assert "Traceback" not in done.stderr
+    assert not (tmp_path / "data").exists()
 
 
 def test_a_spool_comes_whole_or_in_batches_on_its_device():

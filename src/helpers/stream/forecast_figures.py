@@ -24,6 +24,9 @@ def precision(forecasts: Mapping[tuple[int, int], Table]) -> Figure:
             widths = [forecasts[key]["width"][MASS] for key in keys]
             axis.plot([key[along] for key in keys], widths, ".-", color=colour, label=f"{other:,}")
         axis.set(xscale="log", xlabel=names[along])
+        ticks = sorted({key[along] for key in forecasts} - {0})
+        axis.set_xticks(ticks, [f"{tick:,}" for tick in ticks])
+        axis.minorticks_off()
         axis.legend(title=names[1 - along], ncols=3, loc="lower center", bbox_to_anchor=(0.5, 1), columnspacing=1)
     axes[0].set(ylabel="half the 68% interval in mass [dex]", ylim=(0, None))
     return figure
