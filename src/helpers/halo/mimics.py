@@ -20,6 +20,8 @@ _STEPS = np.delete(np.diag([0.1, 0, 0.1, 0.01, 0.01, 0.01]), 1, axis=0)
 _STEEPER_AND_BENT = (lambda r: (r / 60) ** -0.01, lambda r: np.exp(-0.01 * np.log(r / 60) ** 2))
 # Shares of the greatest binding energy. Nearer escape the scores diverge, and one star would decide a test.
 _BINDING = (0.1, 0.95)
+# Added to the chi-square if the concentration has only a limit, as it has in most wrong profiles and few right ones.
+_AT_EDGE = 5.0
 _FEWEST_POINTS, _POINTS_PER_STAR = 2**13, 3
 
 #: Each test's scores, its limit, and what failing it means. A chi-square exceeds the limits 0.4% and 0.2% of the time.
@@ -78,4 +80,5 @@ def problems(stars: Array, best: Array, limits: dict[Limit, float]) -> list[str]
     # A wrong profile also drives these two over the prior's edge. Neither sign may be enough alone.
     driven = [overshoot for each, overshoot in limits.items() if each.name in ("mw_mass", "concentration")]
     found["profile"] += max([0, *(overshoot for overshoot in driven if overshoot <= OUTSIDE)]) ** 2
+    found["profile"] += _AT_EDGE * any(each.name == "concentration" for each in limits)
     return [meaning for name, (_, limit, meaning) in TESTS.items() if not found[name] <= limit]
