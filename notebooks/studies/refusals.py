@@ -32,7 +32,7 @@ from helpers import page, stream
 from helpers.pipeline import studies
 from helpers.pipeline.parallel import gather
 from helpers.pipeline.results import Run
-from helpers.stream.estimator import shipped
+from helpers.stream import estimator
 from helpers.stream.gala_streams import gala_stream
 from helpers.stream.scenarios import COLUMNS, SURVEYS
 
@@ -65,7 +65,7 @@ def trial(kind, index):
     for name in names:
         seen = stream.observe(stars, name, rng)
         try:
-            shipped(name).posterior(seen)
+            estimator.shipped(name).posterior(seen)
         except ValueError:
             refused.append(name)
     return refused, time.process_time() - started
