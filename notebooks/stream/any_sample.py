@@ -116,7 +116,7 @@ page.table(
         "Gain [nats]",
         "TARP's worst",
         "68% covers [%]",
-        "Refused",
+        "Refused by its features",
     ],
     [
         (

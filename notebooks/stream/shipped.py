@@ -87,7 +87,7 @@ page.table(
 #
 # Coverage is in per cent, from the least to the most among the six parameters. Chance alone moves a 68% figure by
 # {glue:text}`chance:.1f` points here, and three times that among the tenth of the streams with the narrowest posteriors.
-# The last column counts the streams that an estimator wrongly [refuses](networks.md#refusing).
+# The last column counts the streams that an estimator wrongly [refuses](networks.md#refusing) by their features. The test of their scatter [refuses a few more](../measured.md#refusals).
 
 # %% tags=["hide-input"]
 page.table(
