@@ -17,7 +17,7 @@
 # part in setting their limits.
 
 # %% tags=["parameters"]
-seed = 1404
+seed = 1405
 n_own = 1_000  # streams from the prior
 n_other = 20  # of each other kind
 

@@ -7,13 +7,15 @@ from functools import cache
 import numpy as np
 import pytest
 import torch
+from astropy.table import Table
 
 from helpers import stream
 from helpers.inference.ranks import coverage, ranks_of
 from helpers.stream import aau, edges, trials
 from helpers.stream.campaign import Campaign
 from helpers.stream.estimator import shipped_path, shipped_scenarios
-from helpers.stream.scenarios import PAPER_SCENARIOS, SURVEYS
+from helpers.stream.gala_streams import gala_stream
+from helpers.stream.scenarios import COLUMNS, PAPER_SCENARIOS, SURVEYS
 
 load = cache(stream.load_estimator)
 
@@ -115,6 +117,14 @@ def test_a_hot_stream_with_no_impact_is_refused_and_real_stream_is_named(name):
     stars["vr"] += rng.normal(0, 3, len(stars))
     with pytest.raises(ValueError, match="real_stream"):
         load(name).posterior(observed(stars, name))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_smooth_stream_in_another_galaxy_is_refused(seed):
+    stars = Table(list(gala_stream(np.random.default_rng(seed), 1500)), names=COLUMNS)
+    for name in ("present_6d", "future_6d", "flexible"):
+        with pytest.raises(ValueError, match="real_stream"):
+            load(name).posterior(observed(stars, name))
 
 
 def test_the_real_aau_is_refused_by_all_but_real_stream(tmp_path, reference):

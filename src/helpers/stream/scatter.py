@@ -1,7 +1,8 @@
 """Whether an estimator that takes the model for exact can explain a sample's scatter.
 
 Strong impacts heat a stream too, so in a small sample the `guard`'s features of a hot stream look like theirs. Star by
-star they do not: some stream from the posterior must be as hot as the stars, and fit them as well as a quiet, hot one.
+star they do not: some stream from the posterior must be as hot as the stars, and fit them as well as a quiet one
+that is hot, or tilted as in another Galaxy.
 """
 
 from typing import NamedTuple
@@ -11,8 +12,10 @@ import numpy as np
 from helpers.dynamics.units import Array
 from helpers.inference.posterior import Density
 from helpers.stream import mimicry
+from helpers.stream.features import Offsets
 from helpers.stream.measuring import Sample
 from helpers.stream.members import offsets_from_track
+from helpers.stream.model import Stream
 from helpers.stream.scenarios import COLUMNS
 from helpers.stream.sites import Sites
 from helpers.stream.sky import PHI1
@@ -23,7 +26,9 @@ _TOO_HOT = 4.0
 _TOO_FAR, _TOO_FAR_IF_EXACT = 5.5, 10.0
 #: The error of the log of a mean distance: for one star, and from the simulated stream's own roughness.
 _ERROR, _LEAST_ERROR = 0.9, 0.04
-_MARGIN = 5.0  # nats that a quiet, hot stream may win by
+#: Nats that a quiet, hot stream may win by. One that is also tilted is like a distant impact, and may win by more,
+#: and more again for each measured value, since a posterior's streams are only near the truth.
+_MARGIN, _TILTED_MARGIN, _MARGIN_PER_VALUE = 5.0, 15.0, 0.06
 _HEATS = np.r_[0, np.geomspace(0.3, 100, 30)][:, None]  # those tried, in widths
 _FREEDOM, _FARTHEST = 8.0, 4.0  # of a Student's t; and sigmas. Both keep a few stray stars from counting.
 _MOST_STARS = 1000
@@ -66,6 +71,16 @@ def _best_measured(sample: Sample) -> Sample:
     return Sample(sample.values[:, kept], sample.errors[:, kept])
 
 
+def _untilted(sample: Sample, seen: Array, model: Stream) -> Array:
+    """The offsets, each less its best straight line."""
+    assert sample.errors is not None
+    rest, line = seen.copy(), np.vander(sample.values[PHI1], 2)
+    for offsets, errors, width in zip(rest, sample.errors[1:], Offsets.of(model).widths, strict=True):
+        has, sigmas = np.isfinite(offsets), np.hypot(errors, width)
+        offsets -= line @ np.linalg.lstsq((line / sigmas[:, None])[has], (offsets / sigmas)[has])[0]
+    return rest
+
+
 def unexplained(sample: Sample, density: Density, sites: Sites) -> list[str]:
     """The observables in which the stars leave the unperturbed stream, unless an impact of ``density`` explains it."""
     rng, model, sample = np.random.default_rng(0), sites.model, _best_measured(sample)
@@ -73,13 +88,16 @@ def unexplained(sample: Sample, density: Density, sites: Sites) -> list[str]:
     quiet = _match(sample, seen, mimicry.quiet(model), _HEATS)
     if quiet.least_excess < _TOO_HOT:
         return []
+    tilted = _match(sample, _untilted(sample, seen, model), mimicry.quiet(model), _HEATS)
+    margin = _TILTED_MARGIN + _MARGIN_PER_VALUE * np.isfinite(seen).sum()
+    to_beat = max(quiet.heated[0] - _MARGIN, tilted.heated[0] - margin)
     hot_enough = likely = False
     limit = _TOO_FAR if sample.errors is not None and sample.errors.any() else _TOO_FAR_IF_EXACT
     for size in _BATCHES:
         subhaloes = [sites.subhalo(theta) for theta in density.draw(size, rng).theta]
         hit = _match(sample, seen, mimicry.streams_for(sample, subhaloes, model, rng), _HEATS[:1])
         hot_enough |= hit.least_excess < limit
-        likely |= hit.likelihood.max() > quiet.heated[0] - _MARGIN
+        likely |= hit.likelihood.max() > to_beat
         if hot_enough and likely:
             return []
     return np.compress(quiet.excess[0] > quiet.excess[0].max() / 3, COLUMNS[1:]).tolist()
