@@ -233,6 +233,10 @@ probability lies in {subhaloes.sky_area(places, 0.68):,.0f} square degrees.""")
         )
 else:
     page.say("So no mass is given. That does not rule an impact out.")
+if truth is not None:
+    page.say(
+        f"The simulated subhalo had {mock.mass / 1e6:g} million M☉, and passed {model.impact_time:g} Gyr ago."
+    )
 if real_aau:
     page.say("""The kink near φ₁ = -11.5 deg is plain, but a progenitor there would leave a step of the same sign. This check uses only
 the mean track, and not the density or the two branches that overlap at the kink, so it can hardly tell the two apart.""")

@@ -118,7 +118,7 @@ page.quote(
 #
 # The mass's width is between {glue:text}`best_precision:.0%` ({glue:text}`best`) and
 # {glue:text}`worst_precision:.0%` ({glue:text}`worst`), as half the central interval over the median. Its error can be larger:
-# [over many draws](shipped.ipynb), the shipped estimators put this mock's mass too high.
+# [over many draws](shipped.ipynb), several shipped estimators put this mock's mass too high.
 #
 # Treat the impact parameter with care: {glue:text}`best` gives {glue:text}`b:.2f` ± {glue:text}`b_error:.2f` kpc
 # where the truth is {glue:text}`true_b:g`, and all of the paper's posteriors put it too high. This subhalo
