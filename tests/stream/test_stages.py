@@ -217,7 +217,7 @@ def test_an_estimator_file_stands_alone(estimator, mock_stars, tmp_path):
     ).log_prob(stream.MOCK_AAU)
 
     with safe_open(path, "pt") as file:
-        ((key, header),) = file.metadata().items()
+        header = file.metadata()[key := "kinks-and-wakes/stream-estimator"]
     assert json.loads(header)["members"][0]["architecture"]["options"]["components"] == 4  # a default, spelt out
     content = path.read_bytes()
     newer = safetensors.torch.save({}, {key: json.dumps(json.loads(header) | {"format": 99})})
