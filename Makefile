@@ -28,7 +28,7 @@ MISSING := PYTHON does not name a Python $(VERSION) that has the venv module: na
 endif
 FIND_PYTHON := python=$$(exec 2>/dev/null; $(SEARCH)); test -n "$$python" || { echo '$(MISSING)' >&2; exit 1; }
 # Cleaning installs nothing.
-DELETE := python=$(BIN)/python; test -x "$$python" || { $(FIND_PYTHON); }; "$$python" -I src/helpers/pipeline/ownership.py
+DELETE := python=$(BIN)/python; test -x "$$python" || { $(FIND_PYTHON); }; "$$python" -I src/helpers/pipeline/building/ownership.py
 
 .PHONY: help environment book infer example aau studies test lint bench lab serve clean clean-results
 

@@ -1,15 +1,3 @@
-# ---
-# jupyter:
-#   jupytext:
-#     text_representation:
-#       extension: .py
-#       format_name: percent
-#   kernelspec:
-#     display_name: Python 3
-#     language: python
-#     name: python3
-# ---
-
 # %% [markdown]
 # # Kinks and Wakes
 #
@@ -32,19 +20,21 @@ parts = ["stream", "halo"]
 import numpy as np
 
 from helpers import halo, page, stream
-from helpers.halo import sky, sky_figures
-from helpers.halo.simulator import read_stars
+from helpers.halo import sky
+from helpers.halo.model.simulator import read_stars
+from helpers.pipeline.contents import stream_jobs
 from helpers.pipeline.results import Run
-from helpers.stream import plan, result_figures, summaries, trials
+from helpers.plots import haloes
+from helpers.stream import paper, result_figures, trials
 
 run = Run(profile)
 
 # %% tags=["remove-input"]
 if "stream" in parts:
     truth = stream.MOCK_AAU
-    draws = trials.mock_draws(run, plan.trial_sizes(run)["mock_draws"])
+    draws = trials.mock_draws(run, stream_jobs.trial_sizes(run)["mock_draws"])
     present, future, ideal = (
-        summaries.mass_errors(draws[name][0], truth)[0]
+        paper.mass_errors(draws[name][0], truth)[0]
         for name in ("present_6d", "future_combined", "ideal_6d")
     )
     page.say(f"""**Part I: can a clump of dark matter with no stars of its own be weighed?** If it passes a
@@ -84,7 +74,7 @@ estimator weighs the Milky Way to {mw:.1%} and the LMC to {lmc:.1%}. Start with 
 to [the estimator](halo/estimator.ipynb).""")
     maps = sky.star_maps(read_stars(many), sky.Pixels(14, 28))
     page.show(
-        sky_figures.wake(sky_figures.smoothed(maps), halo.FIDUCIAL.theta),
+        haloes.wake(haloes.smoothed(maps), halo.FIDUCIAL.theta),
         "The simulated halo today. The LMC (star) has dragged a wake along its track, and pulled the inner Galaxy "
         "south, so that the outer halo seems to drift north.",
     )

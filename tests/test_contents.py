@@ -3,9 +3,9 @@ from dataclasses import replace
 
 import pytest
 
-from helpers import contents
 from helpers.pipeline import recipes
-from helpers.pipeline.build import with_overrides
+from helpers.pipeline.building.builder import with_overrides
+from helpers.pipeline.contents import book
 from helpers.pipeline.results import Run
 
 
@@ -17,29 +17,29 @@ def run(monkeypatch, request):
 
 @pytest.mark.parametrize(("part", "folders"), [("", {"stream", "halo"}), ("stream", {"stream"}), ("halo", {"halo"})])
 def test_a_part_makes_all_that_it_reads(run, part, folders):
-    jobs = contents.jobs(run, part)
+    jobs = book.jobs(run, part)
     assert {job.page.split("/")[0] for job in jobs} == {"index", *folders}
     assert {name for job in jobs for name in job.reads} <= {name for job in jobs for name in job.writes}
 
 
 def test_part_ones_parameters_leave_part_two_alone(run):
-    jobs = contents.jobs(run)
+    jobs = book.jobs(run)
     changed = with_overrides(run, jobs, {"seed": 1, "n_stars": 500, "steps": 9, "network": "paper"})
     assert {new.page.split("/")[0] for old, new in zip(jobs, changed, strict=True) if old != new} == {"stream"}
 
 
 def test_a_profile_with_no_table_for_a_part_builds_the_other(run):
     del run.settings["halo"]
-    assert not any(job.page.startswith("halo") for job in contents.jobs(run))
+    assert not any(job.page.startswith("halo") for job in book.jobs(run))
     with pytest.raises(ValueError, match=r"no table quick\.halo"):
-        contents.jobs(run, "halo")
+        book.jobs(run, "halo")
 
 
 def test_options_that_would_do_nothing_are_refused(run, tmp_path):
     with pytest.raises(ValueError, match="HALODANCE is for the halo part"):
-        contents.jobs(run, "stream", halodance=str(tmp_path))
+        book.jobs(run, "stream", halodance=str(tmp_path))
     with pytest.raises(FileNotFoundError, match="must name a folder"):
-        contents.jobs(run, halodance=str(tmp_path / "absent"))
+        book.jobs(run, halodance=str(tmp_path / "absent"))
 
 
 @pytest.mark.parametrize(
@@ -56,7 +56,7 @@ def test_options_that_would_do_nothing_are_refused(run, tmp_path):
 def test_an_edit_makes_stale_only_the_part_that_uses_it(run, tmp_path, monkeypatch, edited, parts):
     package = shutil.copytree(recipes._PACKAGE, tmp_path / "helpers", ignore=shutil.ignore_patterns("__pycache__"))
     monkeypatch.setattr(recipes, "_PACKAGE", package)
-    jobs = [replace(job, reads=()) for job in contents.jobs(run) if job.page != "index"]
+    jobs = [replace(job, reads=()) for job in book.jobs(run) if job.page != "index"]
     before = [job.recipe(run) for job in jobs]
     with (package / edited).open("a") as file:
         file.write("\n# edited\n")

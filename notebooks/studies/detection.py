@@ -1,15 +1,3 @@
-# ---
-# jupyter:
-#   jupytext:
-#     text_representation:
-#       extension: .py
-#       format_name: percent
-#   kernelspec:
-#     display_name: Python 3
-#     language: python
-#     name: python3
-# ---
-
 # %% [markdown]
 # # False and true detections
 #
@@ -32,14 +20,17 @@ from astropy.table import Table
 
 from helpers import page, stream
 from helpers.pipeline import studies
+from helpers.pipeline.contents import stream_jobs
 from helpers.pipeline.parallel import gather
 from helpers.pipeline.results import Run
-from helpers.stream import detection, flaws, plan, varied_trials
+from helpers.stream import varied_trials
 from helpers.stream.campaign import Aimed
+from helpers.stream.checks import detection
 from helpers.stream.gala_streams import Hit, gala_stream
 from helpers.stream.members import read_members
 from helpers.stream.prior import MASS, TIME
-from helpers.stream.scenarios import COLUMNS
+from helpers.survey import nuisances
+from helpers.survey.stars import COLUMNS
 
 run = Run(studies.PROFILE)
 sizes = {
@@ -70,7 +61,7 @@ def trial(group, index):
         hit = Hit(stream.Impact.from_theta(theta[:TIME]), *theta[TIME:])
         stars = gala_stream(rng, hit=None if group == "quiet" else hit)
     kind, flawed = list(varied_trials.KINDS)[index % 4], index % 8 > 3
-    stars = flaws.spoil(stars, *model.window, rng) if flawed else stars
+    stars = nuisances.spoil(stars, *model.window, rng) if flawed else stars
     seen = varied_trials.sample_of_kind(kind, stars, model, rng)
     names = [*COLUMNS, *(f"{name}_error" for name in COLUMNS[2:])]
     table = Table([*seen.values, *seen.errors[2:]], names=names)
@@ -98,7 +89,7 @@ def trial(group, index):
 
 def kept(group, index):
     name, make = f"studies/detection/{group}/{index}", partial(trial, group, index)
-    found = run.keep(name, settings, [], plan.TRIAL_SOURCES, make)
+    found = run.keep(name, settings, [], stream_jobs.TRIAL_SOURCES, make)
     return {key: np.asarray(value).item() for key, value in found.items()}
 
 

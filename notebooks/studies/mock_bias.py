@@ -1,15 +1,3 @@
-# ---
-# jupyter:
-#   jupytext:
-#     text_representation:
-#       extension: .py
-#       format_name: percent
-#   kernelspec:
-#     display_name: Python 3
-#     language: python
-#     name: python3
-# ---
-
 # %% [markdown]
 # # The mock's bias
 #
@@ -32,8 +20,8 @@ import numpy as np
 
 from helpers import page, stream
 from helpers.pipeline import studies
+from helpers.pipeline.contents import stream_jobs
 from helpers.pipeline.results import Run
-from helpers.stream import plan
 
 run, estimator = Run(studies.PROFILE), stream.load_estimator(scenario)
 settings = dict(seed=seed, scenario=scenario, rounds=rounds, n_streams=n_streams)
@@ -64,7 +52,7 @@ rows = [
         f"studies/mock_bias/{k}",
         settings,
         [],
-        plan.TRIAL_SOURCES,
+        stream_jobs.TRIAL_SOURCES,
         partial(trial, k),
     )
     for k in range(n_draws)

@@ -1,15 +1,3 @@
-# ---
-# jupyter:
-#   jupytext:
-#     text_representation:
-#       extension: .py
-#       format_name: percent
-#   kernelspec:
-#     display_name: Python 3
-#     language: python
-#     name: python3
-# ---
-
 # %% [markdown]
 # # Refinement
 #
@@ -33,8 +21,9 @@ import numpy as np
 from helpers import page, stream
 from helpers.inference.ranks import ranks_of
 from helpers.pipeline import studies
+from helpers.pipeline.contents import stream_jobs
 from helpers.pipeline.results import Run
-from helpers.stream import plan, summaries
+from helpers.stream import paper
 from helpers.stream.campaign import Campaign
 
 run, campaign = Run(studies.PROFILE), Campaign({}, seed)
@@ -54,9 +43,9 @@ def trial(index, impact):
     refined = amortised.refine(rounds, n_streams, seed=rng)
     found = {"core_seconds": (time.monotonic() - started) * joblib.cpu_count()}
     for name, posterior in {"amortised": amortised, "refined": refined}.items():
-        theta = summaries.as_theta(posterior.sample(4_000, seed=rng))
+        theta = paper.as_theta(posterior.sample(4_000, seed=rng))
         theta = stream.PRIOR.unwrap(theta, impact.theta)
-        found[f"{name}_spread"] = summaries.spread(theta)
+        found[f"{name}_spread"] = paper.spread(theta)
         found[f"{name}_ranks"] = ranks_of(impact.theta, theta, stream.PRIOR, rng)
         found[f"{name}_gain"] = (
             posterior.log_prob(impact) - stream.PRIOR.log_density
@@ -71,7 +60,7 @@ impacts = [stream.MOCK_AAU, *(campaign.impact("test", k) for k in range(n_impact
 rows = []
 for index, impact in enumerate(impacts):
     name, make = f"studies/refinement/{index}", partial(trial, index, impact)
-    found = run.keep(name, settings, [], plan.TRIAL_SOURCES, make)
+    found = run.keep(name, settings, [], stream_jobs.TRIAL_SOURCES, make)
     rows.append({"mock": index == 0, "truth": impact.theta, **found})
 
 # %%

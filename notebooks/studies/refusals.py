@@ -1,15 +1,3 @@
-# ---
-# jupyter:
-#   jupytext:
-#     text_representation:
-#       extension: .py
-#       format_name: percent
-#   kernelspec:
-#     display_name: Python 3
-#     language: python
-#     name: python3
-# ---
-
 # %% [markdown]
 # # Refusals
 #
@@ -34,7 +22,8 @@ from helpers.pipeline.parallel import gather
 from helpers.pipeline.results import Run
 from helpers.stream import estimator
 from helpers.stream.gala_streams import gala_stream
-from helpers.stream.scenarios import COLUMNS, SURVEYS
+from helpers.stream.scenarios import SURVEYS
+from helpers.survey.stars import COLUMNS
 
 names = [name for name, survey in SURVEYS.items() if not survey.realistic]
 sizes = {"own": n_own, "hot": n_other, "warm": n_other, "gala": n_other}

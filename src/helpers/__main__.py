@@ -58,7 +58,9 @@ def _use_device(name: str, remote: bool) -> None:
         os.environ[DEVICE] = name
     if name != "cpu" and not remote and (name or shutil.which("nvidia-smi")):
         # In another process, which takes torch's memory and its hold on the GPU with it.
-        tried = subprocess.run([sys.executable, "-m", "helpers.inference.device"], stdout=subprocess.PIPE, text=True)
+        tried = subprocess.run(
+            [sys.executable, "-m", "helpers.inference.training.device"], stdout=subprocess.PIPE, text=True
+        )
         if tried.returncode:
             raise ValueError("Give another DEVICE= (or --device), such as cpu")
         if tried.stdout.strip() == "cpu":
@@ -66,14 +68,12 @@ def _use_device(name: str, remote: bool) -> None:
 
 
 def _book(arguments: argparse.Namespace) -> None:
-    from helpers import contents
-    from helpers.pipeline.build import build, with_overrides
+    from helpers.pipeline.building.builder import build, with_overrides
+    from helpers.pipeline.contents import book
     from helpers.pipeline.results import Run
 
     run = Run(arguments.profile)
-    jobs = with_overrides(
-        run, contents.jobs(run, arguments.part, arguments.scenarios, arguments.halodance), arguments.set
-    )
+    jobs = with_overrides(run, book.jobs(run, arguments.part, arguments.scenarios, arguments.halodance), arguments.set)
     _use_scheduler(arguments.scheduler)
     _use_device(arguments.device, bool(arguments.scheduler))
     build(run, jobs, run.root / "book" / "_build" / "html")
@@ -81,7 +81,7 @@ def _book(arguments: argparse.Namespace) -> None:
 
 def _studies(arguments: argparse.Namespace) -> None:
     from helpers.pipeline import studies
-    from helpers.pipeline.build import execute, with_overrides
+    from helpers.pipeline.building.builder import execute, with_overrides
     from helpers.pipeline.results import Run
 
     run = Run(studies.PROFILE)
@@ -92,7 +92,7 @@ def _studies(arguments: argparse.Namespace) -> None:
 
 
 def _report(catalog: Path, out: str = "", **options: Any) -> None:
-    from helpers.stream.reports import REPORT, SAMPLES, write_report
+    from helpers.pipeline.reports import REPORT, SAMPLES, write_report
 
     folder, verdict = write_report(catalog, Path(out).expanduser() if out else None, **options)
     print(f"{verdict}\nThe report is {folder / REPORT}, and the samples are {folder / SAMPLES}", flush=True)
@@ -117,10 +117,11 @@ def _infer(arguments: argparse.Namespace) -> None:
 
 
 def _aau(arguments: argparse.Namespace) -> None:
+    from helpers.pipeline.contents import stream_jobs
     from helpers.pipeline.results import Run
-    from helpers.stream import aau, plan
+    from helpers.stream import aau
 
-    catalog = plan.real_catalog(Run(arguments.profile))
+    catalog = stream_jobs.real_catalog(Run(arguments.profile))
     if not arguments.folder:
         aau.fetch(catalog.parent)
     aau.join(Path(arguments.folder or catalog.parent).expanduser(), catalog)
@@ -178,7 +179,7 @@ def _parser() -> argparse.ArgumentParser:
 
 def main() -> None:
     arguments = _parser().parse_args()
-    from helpers.pipeline.scheduler import BuildError
+    from helpers.pipeline.building.scheduler import BuildError
 
     # Unwind as for Ctrl-C, so that running notebooks are stopped too.
     signal.signal(signal.SIGTERM, signal.default_int_handler)

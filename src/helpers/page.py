@@ -14,9 +14,9 @@ from matplotlib.figure import Figure
 from myst_nb import glue
 
 from helpers.pipeline import markdown
-from helpers.pipeline.progress import PROGRESS_FILE
+from helpers.progress import PROGRESS_FILE
 
-plt.style.use(["default", Path(__file__).with_name("book.mplstyle")])
+plt.style.use(["default", Path(__file__).parent / "plots" / "book.mplstyle"])
 
 
 def is_live() -> bool:

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from helpers import halo
-from helpers.halo.scores import Exact, score
+from helpers.halo.summaries.scores import Exact, score
 
 
 @pytest.fixture(scope="session")

@@ -7,9 +7,9 @@ import numpy as np
 from helpers import halo
 from helpers.dynamics.restricted import Host, carry, no_satellite
 from helpers.dynamics.units import G
-from helpers.halo import frame, orbit
-from helpers.halo.equilibrium import Equilibrium
-from helpers.halo.tracers import Tracers
+from helpers.halo.model import frame, orbit
+from helpers.halo.model.equilibrium import Equilibrium
+from helpers.halo.model.tracers import Tracers
 
 #: A parameter of the fiducial galaxy, and a value beyond the prior's edge.
 OUTSIDE = [

@@ -10,8 +10,8 @@ import h5py
 import numpy as np
 
 from helpers import halo
+from helpers.halo.model.tracers import Tracers
 from helpers.halo.prior import first_infall_prior
-from helpers.halo.tracers import Tracers
 
 CENTRE = np.array([[4.3, 30.2, -12.2, 10.5, 27.2, -52.9]]).T
 HEADINGS = "index,Xt,M_mw(1e12 M_sun),M_lmc(1e10 M_sun),concentration(c),flattening(q)"

@@ -5,10 +5,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import sph_harm_y
 
-from helpers.halo import frame, sky
-from helpers.halo.basis import Basis, channels, nfw_basis
-from helpers.halo.harmonics import degrees, harmonics
-from helpers.halo.moments import moments
+from helpers.halo import sky
+from helpers.halo.model import frame
+from helpers.halo.summaries.basis import Basis, channels, nfw_basis
+from helpers.halo.summaries.harmonics import degrees, harmonics
+from helpers.halo.summaries.moments import moments
 
 
 @pytest.fixture(scope="module")

@@ -3,9 +3,9 @@ import pytest
 
 from helpers import halo
 from helpers.halo import shares
-from helpers.halo.basis import nfw_basis
-from helpers.halo.compression import Compression, Moped, SmoothModes, in_shells
-from helpers.halo.scores import Exact
+from helpers.halo.summaries.basis import nfw_basis
+from helpers.halo.summaries.compression import Compression, Moped, SmoothModes, in_shells
+from helpers.halo.summaries.scores import Exact
 from helpers.inference.fisher import widths
 
 

@@ -8,8 +8,8 @@ from astropy.table import Table
 
 from helpers import halo, stream
 from helpers.halo import estimator as module
-from helpers.halo import frame
-from helpers.halo.simulator import COLUMNS, read_stars
+from helpers.halo.model import frame
+from helpers.halo.model.simulator import COLUMNS, read_stars
 from helpers.inference.diagnostics import diagnose
 
 RELEASED = Path(__file__).parent / "released"

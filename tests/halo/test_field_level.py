@@ -2,11 +2,12 @@ import numpy as np
 import pytest
 
 from helpers import halo
-from helpers.halo import field_level, frame
-from helpers.halo.field_level import FieldLikelihood, from_normal, to_normal
-from helpers.halo.scores import Exact
-from helpers.inference.schedule import Schedule
-from helpers.inference.training import train
+from helpers.halo import flow
+from helpers.halo.flow import FieldLikelihood, from_normal, to_normal
+from helpers.halo.model import frame
+from helpers.halo.summaries.scores import Exact
+from helpers.inference.training.loop import train
+from helpers.inference.training.schedule import Schedule
 
 THETA = halo.FIDUCIAL.theta[:4]
 
@@ -20,12 +21,12 @@ def test_the_map_to_the_flows_coordinates_inverts_and_has_its_jacobian(stars):
 
 
 def test_a_short_training_nears_the_exact_density_and_survives_saving(stars, tmp_path):
-    architecture = field_level.architecture(width=32, depth=2)
+    architecture = flow.architecture(width=32, depth=2)
     flow = FieldLikelihood(architecture, architecture.build(), {})
     held_out = stars[:, :5000]
     exact = Exact().log_density(held_out, THETA)
     before = (exact - flow.log_density(held_out, THETA)).mean()
-    examples = (field_level.examples(part, THETA) for part in (stars[:, 20_000:], stars[:, 5000:20_000]))
+    examples = (flow.examples(part, THETA) for part in (stars[:, 20_000:], stars[:, 5000:20_000]))
     train(flow.network, *examples, Schedule(300, batch_size=2048, learning_rate=6e-3, checks=3))
     assert 0 < (exact - flow.log_density(held_out, THETA)).mean() < 0.6 * before
 

@@ -8,9 +8,9 @@ import pytest
 from astropy.table import Table
 
 from helpers import halo
-from helpers.halo import edges
-from helpers.halo.equilibrium import Equilibrium
-from helpers.halo.simulator import COLUMNS
+from helpers.halo.checks import edges
+from helpers.halo.model.equilibrium import Equilibrium
+from helpers.halo.model.simulator import COLUMNS
 
 UNLIKE = runpy.run_path(str(Path(__file__).with_name("faults.py")))
 PROFILE = "dark matter's profile|concentration [<>]"

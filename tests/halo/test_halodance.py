@@ -7,13 +7,14 @@ import pytest
 from astropy.table import Table
 
 from helpers import halo
-from helpers.halo import datasets, field_level, field_stages, halodance, local, plan, summary_stages
-from helpers.halo.basis import nfw_basis
+from helpers.halo import datasets, field_stages, flow, halodance, local, summary_stages
 from helpers.halo.campaign import SPLITS, Campaign
-from helpers.halo.compression import Compression, Moped
-from helpers.halo.field_level import FieldLikelihood
+from helpers.halo.flow import FieldLikelihood
 from helpers.halo.prior import Prior
-from helpers.inference.schedule import Schedule
+from helpers.halo.summaries.basis import nfw_basis
+from helpers.halo.summaries.compression import Compression, Moped
+from helpers.inference.training.schedule import Schedule
+from helpers.pipeline.contents import halo_jobs
 from helpers.pipeline.results import Run
 
 SNAPSHOTS = runpy.run_path(str(Path(__file__).with_name("snapshots.py")))
@@ -101,7 +102,7 @@ def test_the_later_stages_run_on_snapshots(suite, tmp_path, monkeypatch):
     masses = [set(map(tuple, datasets.load_split(run, split)[0])) for split in SPLITS[:4]]
     assert sum(map(len, masses)) == len(set().union(*masses)) == 60
 
-    field_stages.train_flow(run, field_level.architecture(width=16, depth=1, steps=1), Schedule(60, checks=2))
+    field_stages.train_flow(run, flow.architecture(width=16, depth=1, steps=1), Schedule(60, checks=2))
     assert isinstance(local.star_model(run), FieldLikelihood)
     local.store_scores(run, 4000)
     local.store_realisations(run, 30, 2)
@@ -116,6 +117,6 @@ def test_the_later_stages_run_on_snapshots(suite, tmp_path, monkeypatch):
     report = summary_stages.fit_likelihood(run, splits).diagnose(*splits["test"])
     assert np.corrcoef(report.truth[:, 3], report.medians[:, 3])[0, 1] > 0.9
 
-    before = plan.fingerprint(str(suite))
+    before = halo_jobs.fingerprint(str(suite))
     (suite / "isotropic_MW_halo" / "Model_0" / "snapshot_100.hdf5").touch()
-    assert plan.fingerprint(str(suite)) != before
+    assert halo_jobs.fingerprint(str(suite)) != before

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from helpers import halo
-from helpers.halo import orbit
 from helpers.halo.campaign import SPLITS, Campaign
+from helpers.halo.model import orbit
 from helpers.halo.prior import RANGES, first_infall_prior
 
 # HaloDance's runs 0 and 1 (Sheng, Ting & Xue 2025): the LMC's end, its start, and the parameters.

@@ -8,11 +8,13 @@ from hypothesis import strategies as st
 from scipy.integrate import cumulative_trapezoid
 
 from helpers import halo
-from helpers.halo import frame, sky, stationarity, style
-from helpers.halo.scores import Exact, score
-from helpers.halo.simulator import read_stars
-from helpers.halo.tracers import Tracers
+from helpers.halo import sky, stationarity
+from helpers.halo.model import frame
+from helpers.halo.model.simulator import read_stars
+from helpers.halo.model.tracers import Tracers
+from helpers.halo.summaries.scores import Exact, score
 from helpers.inference.fisher import widths
+from helpers.plots import halo_style
 
 OBLATE_RADIAL = halo.Galaxy(1e12, 1e11, 7, 0.6).radial()
 
@@ -42,7 +44,7 @@ def test_north_and_east_point_the_usual_way():
 
 
 def test_the_wake_is_as_strong_as_the_papers(stars):
-    np.testing.assert_allclose(sky.velocity_rms(stars), style.PAPER["sky_rms"], rtol=0.2)
+    np.testing.assert_allclose(sky.velocity_rms(stars), halo_style.PAPER["sky_rms"], rtol=0.2)
 
 
 @pytest.mark.parametrize("q", [0.5, 1, 1.5])

@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 import torch
 
-from helpers.inference import calibration
 from helpers.inference.box import Box
-from helpers.inference.chain import Chain
-from helpers.inference.conditional import Conditional, Network
+from helpers.inference.networks.chain import Chain
+from helpers.inference.networks.conditional import Conditional, Network
 from helpers.inference.ranks import coverage, ranks_of
+from helpers.inference.training import calibration
 
 CUBE = Box((-1, -1), (1, 1), (False, False))
 SIGMA = 0.01

@@ -9,13 +9,13 @@ import pytest
 import torch
 from torch.overrides import TorchFunctionMode
 
-from helpers.inference import device, training
-from helpers.inference.architecture import Architecture
-from helpers.inference.schedule import Schedule
-from helpers.inference.soap import Soap
-from helpers.inference.spool import Spool
-from helpers.inference.surrogate import Surrogate, Synthesiser
-from helpers.inference.training import Examples, train
+from helpers.inference.networks.architecture import Architecture
+from helpers.inference.networks.surrogate import Surrogate, Synthesiser
+from helpers.inference.training import device, loop
+from helpers.inference.training.loop import Examples, train
+from helpers.inference.training.schedule import Schedule
+from helpers.inference.training.soap import Soap
+from helpers.inference.training.spool import Spool
 
 PERIODIC, SHAPE = (True, False), (4, 2)
 OPTIONS = {"filters": (8,), "width": 24, "depth": 1, "hidden": 16, "gated": True, "origins": (None, 0), "signals": 1}
@@ -32,7 +32,7 @@ def test_a_step_reads_nothing_back_from_the_device():
     """torch's meta device holds no numbers, so to read one is an error, as is a tensor left on the CPU."""
     network, (features, cube) = ARCHITECTURE.build(), (torch.tensor(each).float() for each in examples(64, 0))
     optimiser = Soap(network.parameters(), 0.01, 0.0)
-    steps = partial(training._run_steps, schedule=Schedule(50, batch_size=32), seed=0)
+    steps = partial(loop._run_steps, schedule=Schedule(50, batch_size=32), seed=0)
     steps(network, optimiser, features, cube, steps=range(1), synthetic=None)  # the first finds SOAP's bases on the CPU
 
     network, state = ARCHITECTURE.build().to("meta"), optimiser.state_dict()

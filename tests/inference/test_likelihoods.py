@@ -8,16 +8,16 @@ from hypothesis import strategies as st
 from scipy import stats
 from scipy.special import comb
 
-from helpers.inference.architecture import Architecture
 from helpers.inference.box import Box
 from helpers.inference.diagnostics import Report
 from helpers.inference.fisher import Realisations, find_peaks, widths
 from helpers.inference.information import information_gains
 from helpers.inference.likelihood import Likelihood
+from helpers.inference.networks.architecture import Architecture
 from helpers.inference.polynomial import monomials
 from helpers.inference.samplers import batched_posteriors, nested_samples
-from helpers.inference.schedule import Schedule
-from helpers.inference.training import Examples, train
+from helpers.inference.training.loop import Examples, train
+from helpers.inference.training.schedule import Schedule
 
 BOX = Box((-1.0, 2.0), (1.0, 6.0), (False, False))
 SLOPES = np.array([[40.0, 10, -20], [30, -5, -10]])

@@ -8,8 +8,8 @@ import pytest
 import torch
 from scipy.stats import kstest
 
-from helpers.inference.architecture import Architecture
 from helpers.inference.box import Box
+from helpers.inference.networks.architecture import Architecture
 from helpers.inference.posterior import NetworkDensity
 
 BOX = Box(low=(0, -3), high=(360, 5), periodic=(True, False))

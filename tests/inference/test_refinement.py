@@ -8,9 +8,9 @@ from scipy import stats
 from helpers.inference.box import Box
 from helpers.inference.mixture import FREEDOM, Mixture
 from helpers.inference.posterior import Density, Draws
-from helpers.inference.projection import project
-from helpers.inference.proposals import Proposal, adapt, weigh
-from helpers.inference.refinement import Simulated, refine
+from helpers.inference.refinement.projection import project
+from helpers.inference.refinement.proposals import Proposal, adapt, weigh
+from helpers.inference.refinement.rounds import Simulated, refine
 
 BOX = Box((-1.0, 0.0), (3.0, 360.0), (False, True))
 

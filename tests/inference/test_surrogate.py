@@ -5,11 +5,11 @@ import pytest
 import torch
 from scipy.stats import kstest
 
-from helpers.inference.architecture import Architecture
-from helpers.inference.embedding import Embedding
-from helpers.inference.schedule import Schedule
-from helpers.inference.surrogate import Surrogate, Synthesiser
-from helpers.inference.training import Examples, train
+from helpers.inference.networks.architecture import Architecture
+from helpers.inference.networks.embedding import Embedding
+from helpers.inference.networks.surrogate import Surrogate, Synthesiser
+from helpers.inference.training.loop import Examples, train
+from helpers.inference.training.schedule import Schedule
 
 PERIODIC, SHAPE = (True, False), (16, 2)
 NETWORK = Architecture("chain", SHAPE, PERIODIC, {"filters": (8,), "width": 32, "depth": 1, "hidden": 16})

@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 import torch
 
-from helpers.inference.architecture import Architecture
-from helpers.inference.schedule import Schedule
-from helpers.inference.soap import Soap
-from helpers.inference.spool import Spool
-from helpers.inference.training import Examples, train
+from helpers.inference.networks.architecture import Architecture
+from helpers.inference.training.loop import Examples, train
+from helpers.inference.training.schedule import Schedule
+from helpers.inference.training.soap import Soap
+from helpers.inference.training.spool import Spool
 
 NOISE = 0.05
 SMALL = Architecture("chain", (4, 2), (False, False), {"filters": (8,), "width": 24, "depth": 1, "hidden": 16})

@@ -10,11 +10,12 @@ import pytest
 
 from helpers import pipeline
 from helpers.files import atomic
-from helpers.pipeline import notebooks, recipes
-from helpers.pipeline.build import build, with_overrides
-from helpers.pipeline.jobs import Job
+from helpers.pipeline import recipes
+from helpers.pipeline.building import notebooks
+from helpers.pipeline.building.builder import build, with_overrides
+from helpers.pipeline.building.jobs import Job
+from helpers.pipeline.building.scheduler import BuildError, Scheduler
 from helpers.pipeline.results import Run
-from helpers.pipeline.scheduler import BuildError, Scheduler
 
 HEADER = """# ---
 # jupyter:

@@ -26,7 +26,7 @@ NOTEBOOK = """# ---
 # # Stages
 
 # %%
-from helpers.inference.schedule import Schedule
+from helpers.inference.training.schedule import Schedule
 from helpers.pipeline.results import Run
 from helpers.stream import PRIOR, SCENARIOS, datasets, learning, stages
 from helpers.stream.campaign import Campaign
@@ -39,8 +39,8 @@ network = learning.chain_for(survey, features, shape, PRIOR, {"width": 24, "hidd
 stages.train_estimator(run, survey.name, network, Schedule(200, batch_size=64, checks=10, patience=10))
 """
 BUILD = """
-from helpers.pipeline.build import build, execute
-from helpers.pipeline.jobs import Job
+from helpers.pipeline.building.builder import build, execute
+from helpers.pipeline.building.jobs import Job
 from helpers.pipeline.results import Run
 import sys
 

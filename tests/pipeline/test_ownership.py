@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from helpers.pipeline import ownership
+from helpers.pipeline.building import ownership
 from helpers.pipeline.results import PROJECT, Run
 
 SPHINX = ".stamp.json .buildinfo objects.inv searchindex.js index.html search.html genindex.html _static/book.css"

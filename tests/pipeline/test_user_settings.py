@@ -1,7 +1,7 @@
 """A page is the same whatever the user's IPython and matplotlib settings."""
 
-from helpers.pipeline import notebooks
-from helpers.pipeline.standalone import standalone
+from helpers.pipeline.building import notebooks
+from helpers.pipeline.building.standalone import standalone
 
 NOTEBOOK = """# ---
 # jupyter:

@@ -6,10 +6,11 @@ from pathlib import Path
 import pytest
 from distributed import Client, LocalCluster
 
-from helpers.inference.device import DEVICE
-from helpers.pipeline import cluster, scheduler, workers
-from helpers.pipeline.build import execute
-from helpers.pipeline.jobs import Job
+from helpers.inference.training.device import DEVICE
+from helpers.pipeline import cluster
+from helpers.pipeline.building import scheduler, workers
+from helpers.pipeline.building.builder import execute
+from helpers.pipeline.building.jobs import Job
 from helpers.pipeline.results import Run
 
 NOTEBOOK = """# ---

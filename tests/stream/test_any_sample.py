@@ -7,13 +7,15 @@ import pytest
 from astropy.table import Table, vstack
 
 from helpers import stream
-from helpers.stream import detection, flaws, member_tables, mimicry, planner, predictive, subhaloes, summaries
+from helpers.stream import forecasting, member_tables, paper, subhaloes
 from helpers.stream.campaign import Campaign
+from helpers.stream.checks import detection, matched_streams, predictive
 from helpers.stream.estimator import shipped
-from helpers.stream.measuring import Sample
 from helpers.stream.members import read_members
 from helpers.stream.mock_catalog import write_mock_catalog
-from helpers.stream.sites import Sites, place_of
+from helpers.stream.model.sites import Sites, place_of
+from helpers.survey import nuisances
+from helpers.survey.stars import Sample
 
 AAU, MOCK = stream.AAU, stream.MOCK_AAU
 TRUTH = np.append(MOCK.theta, [AAU.impact_time, place_of(AAU)])
@@ -91,7 +93,7 @@ def test_too_few_and_too_many_stars_are_refused(name, mock_stars):
 def test_the_joint_posterior_beats_each_of_its_samples(mock_stars):
     both = stream.observe(mock_stars, "future_combined", seed=0)
     parts = [both[both["survey"] == name] for name in ("future_2d", "future_6d")]
-    joint, *apart = (summaries.as_theta(shipped("flexible").posterior(t).sample(2000, 0)) for t in (both, *parts))
+    joint, *apart = (paper.as_theta(shipped("flexible").posterior(t).sample(2000, 0)) for t in (both, *parts))
     assert all(np.log(joint.std(axis=0) / each.std(axis=0)).sum() < 0 for each in apart)
 
 
@@ -99,15 +101,15 @@ def test_a_hole_in_the_footprint_is_not_taken_for_an_impact():
     """The hole is where the impact's own gap would be."""
     seen = stream.observe(stream.simulate(None, seed=0), "future_combined", seed=0)
     holed = seen[np.abs(seen["phi1"] - TRUTH[-1]) > 1.5]
-    kicks = [
-        detection.impulse(summaries.as_theta(shipped("flexible").posterior(t).sample(2000, 0))) for t in (seen, holed)
-    ]
+    kicks = [detection.impulse(paper.as_theta(shipped("flexible").posterior(t).sample(2000, 0))) for t in (seen, holed)]
     assert np.median(kicks[1]) < 2 * np.median(kicks[0]) < 0.3  # the mock's is 3.7 km/s
 
 
 def checked(sample, thetas):
     sites, rng = Sites(AAU, shipped("real_stream").prior), np.random.default_rng(0)
-    return predictive.check(sample, mimicry.streams_for(sample, [*map(sites.subhalo, thetas)], AAU, rng), AAU, rng)
+    return predictive.check(
+        sample, matched_streams.streams_for(sample, [*map(sites.subhalo, thetas)], AAU, rng), AAU, rng
+    )
 
 
 def test_the_predictive_check_passes_the_truth_and_fails_a_wrong_place_or_a_hot_stream(members):
@@ -176,16 +178,16 @@ def test_a_subhalo_that_cannot_be_seen_is_forecast_a_limit_and_no_precision():
     mass = stream.forecast(unseen, "future_combined", 10, seed=0)[0]
     assert mass["width"] == mass["error"] == np.inf
     assert mass["limit"].startswith("mass < ")
-    assert planner.share_within_two(unseen, "future_6d", np.array([1e6]), 5) == [0]
+    assert forecasting.share_within_two(unseen, "future_6d", np.array([1e6]), 5) == [0]
 
 
 def test_gaias_releases_scale_as_pygaias():
-    assert pytest.approx({"DR3": 1, "DR4": 0.422, "DR5": 0.148}, abs=0.001) == planner.GAIA_RELEASES
+    assert pytest.approx({"DR3": 1, "DR4": 0.422, "DR5": 0.148}, abs=0.001) == forecasting.GAIA_RELEASES
 
 
 def test_the_lightest_measurable_mass_is_interpolated():
     shares = {"some": np.array([0.2, 0.58, 0.78]), "all": np.ones(3), "none": np.zeros(3)}
-    assert planner.smallest_masses(np.array([1e6, 1e7, 1e8]), shares) == pytest.approx(
+    assert forecasting.smallest_masses(np.array([1e6, 1e7, 1e8]), shares) == pytest.approx(
         {"some": 10**7.5, "all": 1e6, "none": np.inf}
     )
 
@@ -202,7 +204,7 @@ def test_the_predictive_check_lets_through_large_samples_that_the_model_made():
     campaign, (member,), alarms = Campaign({}, 5, prior=estimator.prior), estimator.members, 0
     for index in range(6):
         rng = campaign.rng("test", index, "check")
-        stars = flaws.spoil(campaign.stars("test", index)[:, :2500].copy(), *AAU.window, rng)
+        stars = nuisances.spoil(campaign.stars("test", index)[:, :2500].copy(), *AAU.window, rng)
         sample = Sample(stars, np.zeros_like(stars))
         thetas = estimator.density(member.features(sample, member.survey)[0]).draw(30, rng).theta
         alarms += bool(checked(sample, thetas).problems())

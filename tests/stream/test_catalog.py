@@ -17,9 +17,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from helpers import stream
-from helpers.stream import catalog_limits, sky
 from helpers.stream.members import read_members
-from helpers.stream.scenarios import COLUMNS
+from helpers.survey import frames
+from helpers.survey.stars import COLUMNS
 
 FIRST_ID = 5040039054071916673  # odd, so that no float can hold it
 FORMATS = {"csv": "ascii.csv", "ecsv": "ascii.ecsv", "fits": "fits", "vot": "votable", "tbl": "ipac", "mrt": "mrt"}
@@ -30,9 +30,9 @@ def seen(mock_stars):
     return stream.observe(mock_stars, "present_6d", seed=0)
 
 
-def icrs(stars, sun=sky.SUN):
+def icrs(stars, sun=frames.SUN):
     """By way of Galactocentric states and astropy, which the reader does not use."""
-    x = sky.from_sky(np.array([stars[name] for name in COLUMNS], float), stream.AAU)
+    x = frames.from_sky(np.array([stars[name] for name in COLUMNS], float), stream.AAU)
     axes = dict(zip(("x", "y", "z", "v_x", "v_y", "v_z"), [*x[:3] * u.kpc, *x[3:] * u.km / u.s], strict=True))
     return SkyCoord(**axes, frame=sun.frame()).icrs
 
@@ -222,7 +222,7 @@ def test_an_ambiguous_file_is_refused_with_its_cause(read, text, message):
 
 @pytest.mark.parametrize("suffix", FORMATS)
 def test_too_many_rows_are_refused(read, gaia, monkeypatch, suffix):
-    monkeypatch.setattr(catalog_limits, "MOST_ROWS", len(gaia) - 1)
+    monkeypatch.setattr(limits, "MOST_ROWS", len(gaia) - 1)
     with pytest.raises(ValueError, match="more than 95 rows"):
         read(gaia, f"many.{suffix}")
 
@@ -588,15 +588,15 @@ OVER_A_LIMIT = {
 
 @pytest.mark.parametrize("limit", OVER_A_LIMIT)
 def test_a_file_over_a_limit_is_refused(read, monkeypatch, limit):
-    monkeypatch.setattr(catalog_limits, "MOST_BYTES", 1_000_000)
-    monkeypatch.setattr(catalog_limits, "MOST_ROWS", 1000)
+    monkeypatch.setattr(limits, "MOST_BYTES", 1_000_000)
+    monkeypatch.setattr(limits, "MOST_ROWS", 1000)
     with pytest.raises(ValueError, match=limit):
         read(OVER_A_LIMIT[limit]())
 
 
 @pytest.mark.parametrize("suffix", ["csv", "ecsv", "fits", "vot"])
 def test_a_file_at_the_limit_on_rows_is_read(read, gaia, monkeypatch, suffix):
-    monkeypatch.setattr(catalog_limits, "MOST_ROWS", len(gaia))
+    monkeypatch.setattr(limits, "MOST_ROWS", len(gaia))
     assert len(read(gaia, f"many.{suffix}")) == len(gaia)
 
 

@@ -9,16 +9,16 @@ from scipy.special import logsumexp
 from scipy.stats import multivariate_normal
 
 from helpers import stream
-from helpers.stream import detection, mimicry, sky, smooth_track
-from helpers.stream.detection import BayesFactor
+from helpers.dynamics.galaxy import orbit
+from helpers.stream.checks import detection, matched_streams, smooth_track
+from helpers.stream.checks.detection import BayesFactor
 from helpers.stream.estimator import shipped
 from helpers.stream.gala_streams import Hit, gala_stream
-from helpers.stream.galaxy import orbit
-from helpers.stream.measuring import Sample
 from helpers.stream.members import offsets_from_track, read_members
 from helpers.stream.mock_catalog import EXAMPLE, write_mock_catalog
-from helpers.stream.scenarios import COLUMNS
-from helpers.stream.sites import place_of
+from helpers.stream.model.sites import place_of
+from helpers.survey import frames
+from helpers.survey.stars import COLUMNS, Sample
 
 AAU, MOCK = stream.AAU, stream.MOCK_AAU
 
@@ -45,8 +45,8 @@ def in_another_galaxy():
 
 def from_another_progenitor():
     """On the model's own orbit, at about phi1 = -9."""
-    start = sky.from_sky(np.c_[[*AAU.progenitor]], AAU)[:, 0]
-    seen = sky.to_sky(np.vstack([orbit(start, 0.0, end, 100) for end in (-0.05, 0.05)]).T, AAU)
+    start = frames.from_sky(np.c_[[*AAU.progenitor]], AAU)[:, 0]
+    seen = frames.to_sky(np.vstack([orbit(start, 0.0, end, 100) for end in (-0.05, 0.05)]).T, AAU)
     model = replace(AAU, progenitor=seen[:, np.abs(seen[0] + 9).argmin()])
     survey = replace(stream.SCENARIOS["future_6d"][0], n_stars=800)
     stars = stream.observe(stream.simulate(None, seed=0, model=model), survey, 0)
@@ -85,7 +85,7 @@ def test_the_networks_factor_is_what_counting_its_draws_gives_within_its_error(t
 
 
 def test_the_evidence_is_that_of_the_whole_covariance_of_the_stars():
-    rng, nodes = np.random.default_rng(0), mimicry.quiet(AAU).nodes
+    rng, nodes = np.random.default_rng(0), matched_streams.quiet(AAU).nodes
     values = np.array([*stream.simulate(MOCK, 200, 0).itercols()])
     values = values[:, (values[0] > -20) & (values[0] < 12)]
     values, templates = values[:, values[0].argsort()], np.zeros((3, 5, len(nodes)))

@@ -4,12 +4,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from helpers import stream
-from helpers.stream import binning
 from helpers.stream.campaign import SPLITS, Campaign
-from helpers.stream.features import Offsets, make_features
-from helpers.stream.measuring import Sample
+from helpers.stream.features import arc_bins
+from helpers.stream.features.offsets import Offsets, make_features
 from helpers.stream.observing import read_sample
 from helpers.stream.scenarios import SURVEYS
+from helpers.survey.stars import Sample
 
 IDEAL = SURVEYS["ideal_6d"]
 KINDS = ["offsets", "paper"]
@@ -85,14 +85,14 @@ def test_any_sample_gives_finite_features(kind, n, start, length, bend, seed):
 
 def test_the_spline_stays_with_sparse_stars(stars):
     for part in np.array_split(stars, 100, axis=1):
-        track = binning.fit_track(part, 50)
+        track = arc_bins.fit_track(part, 50)
         assert np.median(np.abs(np.interp(part[0], *track) - part[1])) < 0.25
         assert np.abs(track[1]).max() < 3
 
 
 def test_bins_are_even_in_arc_length():
     x = np.random.default_rng(0).uniform(-10, 10, 50_000)
-    bins = binning.bin_along_track(np.array([x, 0.15 * x**2, 3 * x]))
+    bins = arc_bins.bin_along_track(np.array([x, 0.15 * x**2, 3 * x]))
     chords = np.hypot(*np.diff(bins.means[:, :2], axis=0).T)[1:-1]
     assert chords == pytest.approx(chords.mean(), rel=0.08)
     assert np.diff(bins.means[:, 0]).max() > 2.5 * np.diff(bins.means[1:-1, 0]).min()
@@ -100,16 +100,16 @@ def test_bins_are_even_in_arc_length():
 
 
 def test_stars_go_to_the_nearest_point_of_the_track(stars):
-    track = binning.fit_track(stars, 50)
+    track = arc_bins.fit_track(stars, 50)
     arc = np.r_[0, np.cumsum(np.hypot(*np.diff(track)))]
     dense = np.linspace(0, arc[-1], 20_000)
     points = np.array([np.interp(dense, arc, row) for row in track])
     nearest = [dense[np.hypot(*(points - star[:2, None])).argmin()] for star in stars.T[:400]]
-    assert binning._arc_lengths(stars[:, :400], track) == pytest.approx(nearest, abs=0.005)
+    assert arc_bins._arc_lengths(stars[:, :400], track) == pytest.approx(nearest, abs=0.005)
 
 
 def test_a_gap_leaves_empty_bins(stars):
-    bins = binning.bin_along_track(stars[:, np.abs(stars[0]) > 4])
+    bins = arc_bins.bin_along_track(stars[:, np.abs(stars[0]) > 4])
     assert 9 <= (~bins.filled).sum() <= 13
     assert not bins.means[~bins.filled].any()
 

@@ -11,11 +11,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from helpers import stream
-from helpers.dynamics import swarm
+from helpers.dynamics import galaxy, integrator
 from helpers.dynamics.units import GYR
-from helpers.stream import field, galaxy, impact, sky, spray
+from helpers.stream.model import grid, impact, spray
+from helpers.survey import frames
 
-TODAY = field.progenitor_today(stream.AAU)
+TODAY = grid.progenitor_today(stream.AAU)
 
 
 def test_circular_speed_at_the_sun():
@@ -48,9 +49,9 @@ def test_progenitor_orbit():
 
 
 def test_fast_force_retraces_the_true_orbit():
-    stage = field.prepare(stream.AAU)
-    fast = swarm.rewind(stage.progenitor, stage.field, swarm.no_body(len(stage.times)))[:, :6].T.copy()
-    fast += field.unshift(fast, stage.field.galaxy, stage.field.step)
+    stage = grid.prepare(stream.AAU)
+    fast = integrator.rewind(stage.progenitor, stage.field, integrator.no_body(len(stage.times)))[:, :6].T.copy()
+    fast += grid.unshift(fast, stage.field.galaxy, stage.field.step)
     true = galaxy.orbit(TODAY, 0, stage.times[0], len(stage.times) - 1)[::-1].T
     assert np.linalg.norm(fast[:3] - true[:3], axis=0).max() < 0.05
 
@@ -70,7 +71,7 @@ def test_subhaloes_end_where_the_authors_do(reference):
 
 
 @pytest.mark.parametrize("handedness", [1, -1])
-@pytest.mark.parametrize("sun", [sky.SUN, stream.Sun(8.178, (11.1, 245, 7.3))])
+@pytest.mark.parametrize("sun", [frames.SUN, stream.Sun(8.178, (11.1, 245, 7.3))])
 def test_observables_match_astropy(sun, handedness):
     rotation = np.diag([1, handedness, 1]) @ stream.AAU.rotation
     states = np.random.default_rng(0).normal(size=(6, 50)) * np.repeat([20, 150], 3)[:, None]
@@ -87,7 +88,7 @@ def test_observables_match_astropy(sun, handedness):
         turned.pm_dec.to_value("mas/yr"),
         turned.radial_velocity.to_value("km/s"),
     ]
-    assert sky.to_sky(states, replace(stream.AAU, rotation=rotation), sun) == pytest.approx(
+    assert frames.to_sky(states, replace(stream.AAU, rotation=rotation), sun) == pytest.approx(
         np.array(expected), rel=1e-5, abs=2e-4
     )
 
@@ -102,4 +103,4 @@ def test_observables_match_astropy(sun, handedness):
 )
 def test_sky_round_trip(phi1, phi2, distance, pm1, pm2, vr):
     star = np.array([[phi1, phi2, distance, pm1, pm2, vr]]).T
-    assert sky.to_sky(sky.from_sky(star, stream.AAU), stream.AAU) == pytest.approx(star, abs=1e-4)
+    assert frames.to_sky(frames.from_sky(star, stream.AAU), stream.AAU) == pytest.approx(star, abs=1e-4)

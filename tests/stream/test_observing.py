@@ -7,9 +7,9 @@ import pytest
 from astropy.table import QTable, Table
 
 from helpers import stream
-from helpers.stream import photometry
-from helpers.stream.measuring import measure
 from helpers.stream.scenarios import SURVEYS
+from helpers.survey import photometry
+from helpers.survey.measuring import measure
 
 
 @pytest.mark.parametrize(

@@ -8,13 +8,12 @@ from astropy.table import Table
 
 from helpers import stream
 from helpers.inference.mixture import Mixture
-from helpers.stream import sheets
-from helpers.stream.features import Offsets
-from helpers.stream.measuring import Sample, in_window
+from helpers.stream.features import fine_structure
+from helpers.stream.features.offsets import Offsets
+from helpers.stream.model.simulator import simulate_array
 from helpers.stream.scenarios import SURVEYS
-from helpers.stream.simulator import simulate_array
-from helpers.stream.sky import PHI1, VR
 from helpers.stream.trials import thin
+from helpers.survey.stars import PHI1, VR, Sample, in_window
 
 IDEAL = SURVEYS["ideal_6d"]
 
@@ -30,13 +29,13 @@ def test_the_kernels_slopes_are_those_of_the_mixtures_log_density():
     expected = np.array([(mixture.log_prob(points + step) - mixture.log_prob(points - step)) / 2e-5 for step in steps])
     slopes = np.empty((6, len(points)), np.float32)
     arrays = (points.T, mixture.whiteners / 6**0.5, np.exp(mixture.log_heights - mixture.log_heights.max()))
-    sheets._slopes(*(np.ascontiguousarray(each, np.float32) for each in arrays), slopes)
+    fine_structure._slopes(*(np.ascontiguousarray(each, np.float32) for each in arrays), slopes)
     assert -12 * slopes == pytest.approx(expected, rel=1e-2, abs=1e-3)
 
 
 @pytest.fixture(scope="module")
 def summarise():
-    summariser = sheets.Sheets(Offsets.of(stream.AAU), IDEAL, stars_of(100_000, 0), np.random.default_rng(0))
+    summariser = fine_structure.Sheets(Offsets.of(stream.AAU), IDEAL, stars_of(100_000, 0), np.random.default_rng(0))
     return lambda stars: np.split(summariser(Sample(stars), IDEAL)[0], [400])
 
 

@@ -12,9 +12,11 @@ import numpy as np
 import pytest
 from astropy.table import Table
 
-from helpers import contents, stream
+from helpers import stream
+from helpers.pipeline import reports
+from helpers.pipeline.contents import book
 from helpers.pipeline.results import PROJECT, Run
-from helpers.stream import aau, reports
+from helpers.stream import aau
 from helpers.stream.mock_catalog import EXAMPLE, write_mock_catalog
 
 NAME = "it's $(shell touch made) `touch made`; <b>*{a}* é.csv"
@@ -185,8 +187,8 @@ def test_the_members_are_fetched_checked_and_joined(tmp_path, published, serve):
 
 def test_the_real_members_add_their_chapter(tmp_path, monkeypatch, reference):
     monkeypatch.chdir(tmp_path)
-    assert "stream/aau" not in [job.page for job in contents.jobs(Run("quick"), "stream")]
+    assert "stream/aau" not in [job.page for job in book.jobs(Run("quick"), "stream")]
     aau.join(reference / "li2021", Path("data/aau/aau.ecsv"))
-    assert "stream/aau" in [job.page for job in contents.jobs(Run("quick"), "stream")]
+    assert "stream/aau" in [job.page for job in book.jobs(Run("quick"), "stream")]
     stars = stream.read_catalog("data/aau/aau.ecsv")
     assert (len(stars), stars["distance"].count(), stars["vr"].count()) == (95, 18, 90)

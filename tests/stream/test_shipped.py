@@ -11,11 +11,13 @@ from astropy.table import Table
 
 from helpers import stream
 from helpers.inference.ranks import coverage, ranks_of
-from helpers.stream import aau, edges, trials
+from helpers.stream import aau, trials
 from helpers.stream.campaign import Campaign
+from helpers.stream.checks import edges
 from helpers.stream.estimator import shipped_path, shipped_scenarios
 from helpers.stream.gala_streams import gala_stream
-from helpers.stream.scenarios import COLUMNS, PAPER_SCENARIOS, SURVEYS
+from helpers.stream.scenarios import PAPER_SCENARIOS, SURVEYS
+from helpers.survey.stars import COLUMNS
 
 load = cache(stream.load_estimator)
 

@@ -16,12 +16,12 @@ from astropy.table import Table
 from scipy.stats import ks_2samp
 
 from helpers import stream
-from helpers.dynamics import swarm
+from helpers.dynamics import galaxy, integrator
 from helpers.dynamics.units import G
-from helpers.stream import field, galaxy, impact, spray
-from helpers.stream.features import Offsets
-from helpers.stream.simulator import simulate_array
-from helpers.stream.sites import Sites
+from helpers.stream.features.offsets import Offsets
+from helpers.stream.model import grid, impact, spray
+from helpers.stream.model.simulator import simulate_array
+from helpers.stream.model.sites import Sites
 
 SLOW_AND_HEAVY = stream.Impact(mass=6e7, radius=0.15, w_perp=25, w_par=20, b=0.3, alpha=70)
 
@@ -91,9 +91,9 @@ def test_halving_every_step_moves_a_torn_stream_by_a_fraction_of_its_width():
 
 def test_kernel_matches_an_independent_integration_by_gala():
     """The same stars, through the fly-by: gala's adaptive integrator, the tabulated Galaxy, and no fit."""
-    stage, body = field.prepare(stream.AAU), impact.subhalo(SLOW_AND_HEAVY, stream.AAU)
+    stage, body = grid.prepare(stream.AAU), impact.subhalo(SLOW_AND_HEAVY, stream.AAU)
     fit, step, node = stage.field.galaxy, stage.field.step, len(stage.times) - 85
-    start = spray.spray(field.prepare(stream.AAU, stage.times[node]), None, 60, np.random.default_rng(0)).astype(float)
+    start = spray.spray(grid.prepare(stream.AAU, stage.times[node]), None, 60, np.random.default_rng(0)).astype(float)
 
     def derivative(time, w):
         """The last column is the subhalo."""
@@ -115,16 +115,20 @@ def test_kernel_matches_an_independent_integration_by_gala():
         return orbit.w()[:, -1, :-1]
 
     def by_kernel(subhalo):
-        stars = start - field.unshift(start, fit, step)
+        stars = start - grid.unshift(start, fit, step)
         # The kernel takes the velocities of half a step earlier, which a step of its own scheme supplies.
         for star in stars.T:
             early = stage.field._replace(satellite=stage.field.satellite[: node + 1])
-            star[3:] -= step / 2 * swarm.rewind(star.copy(), early, swarm.no_body(node + 1))[-1, 6:]
+            star[3:] -= step / 2 * integrator.rewind(star.copy(), early, integrator.no_body(node + 1))[-1, 6:]
         stars = stars.astype(np.float32)
-        swarm.advance(
-            stars, np.full(60, node), stage.field, swarm.no_body(len(stage.times)), spray._subhalo_table(subhalo, stage)
+        integrator.advance(
+            stars,
+            np.full(60, node),
+            stage.field,
+            integrator.no_body(len(stage.times)),
+            spray._subhalo_table(subhalo, stage),
         )
-        return stars + field.unshift(stars, fit, step)
+        return stars + grid.unshift(stars, fit, step)
 
     expected, ours = by_gala(galaxy.orbit(body.state, body.time, stage.times[node])[-1]), by_kernel(body)
     error, effect = (np.linalg.norm((ours - other).reshape(2, 3, -1), axis=1) for other in (expected, by_kernel(None)))
@@ -135,14 +139,14 @@ def test_kernel_matches_an_independent_integration_by_gala():
 
 
 def test_a_star_put_on_the_progenitor_returns_with_it():
-    stage = field.prepare(stream.AAU)
+    stage = grid.prepare(stream.AAU)
     body = spray._subhalo_table(impact.subhalo(SLOW_AND_HEAVY, stream.AAU), stage)
-    track = swarm.rewind(stage.progenitor, stage.field, body)
+    track = integrator.rewind(stage.progenitor, stage.field, body)
     born = np.array([0, 100, len(track) - 30, len(track) - 2, len(track) - 1])
     stars = (track[born, :6] - np.pad(track[born, 6:], ((0, 0), (3, 0))) * stage.field.step / 2).T.astype(
         np.float32, order="C"
     )
-    swarm.advance(stars, born, stage.field, swarm.no_body(len(track)), body)
+    integrator.advance(stars, born, stage.field, integrator.no_body(len(track)), body)
     assert np.abs(stars.T - stage.progenitor)[:, :3].max() < 0.01
 
 
@@ -207,7 +211,7 @@ def test_corners_of_the_prior(w_perp, w_par, b):
 
 @pytest.mark.parametrize("clearance", [0.0, 1e-30, np.nan])
 def test_no_encounter_takes_unbounded_substeps(clearance):
-    assert 1 <= swarm._substeps(np.float32(clearance), np.float32(1.1)) <= swarm._MOST_SUBSTEPS
+    assert 1 <= integrator._substeps(np.float32(clearance), np.float32(1.1)) <= integrator._MOST_SUBSTEPS
 
 
 def test_impact_time_and_place_move_the_kink(mock_stars):

@@ -11,13 +11,14 @@ from astropy.table import Table
 from safetensors import safe_open
 
 from helpers import stream
-from helpers.inference.architecture import Architecture
-from helpers.inference.schedule import Schedule
+from helpers.inference.networks.architecture import Architecture
+from helpers.inference.training.schedule import Schedule
 from helpers.pipeline import recipes
+from helpers.pipeline.contents import stream_jobs
 from helpers.pipeline.results import Run
-from helpers.stream import datasets, plan, stages, summaries
+from helpers.stream import datasets, paper, stages
 from helpers.stream.campaign import Campaign
-from helpers.stream.features import Offsets
+from helpers.stream.features.offsets import Offsets
 from helpers.stream.prior import NAMES
 from helpers.stream.scenarios import SURVEYS
 
@@ -75,10 +76,10 @@ def test_shards_hold_the_campaign_in_order(run):
 
 
 def test_only_a_damaged_shard_is_remade(run):
-    first, second = sorted(run.current(plan.features_name("future_6d")).folder.glob("training-*"))[:2]
+    first, second = sorted(run.current(stream_jobs.features_name("future_6d")).folder.glob("training-*"))[:2]
     content, stamp = dict(np.load(first)), second.stat().st_mtime_ns
     first.write_bytes(first.read_bytes()[:100])
-    assert run.find(plan.features_name("future_6d")) is None
+    assert run.find(stream_jobs.features_name("future_6d")) is None
     store_features(run, BOTH[1:])
     assert (np.load(first)["features"] == content["features"]).all()
     assert second.stat().st_mtime_ns == stamp
@@ -93,7 +94,7 @@ def test_a_new_campaign_makes_estimators_stale_and_going_back_restores_them(run)
 
 
 def keys(run):
-    names = [plan.SIMULATION, *(plan.features_name(survey.name) for survey in BOTH)]
+    names = [stream_jobs.SIMULATION, *(stream_jobs.features_name(survey.name) for survey in BOTH)]
     return np.array([run.current(name).key for name in names])
 
 
@@ -239,13 +240,18 @@ def test_an_angles_interval_is_not_cut_at_zero():
     samples = Table(
         [[1e7] * 9999, [0.3] * 9999, [30] * 9999, [40] * 9999, [1] * 9999, rng.normal(357, 10, 9999) % 360], names=NAMES
     )
-    intervals = summaries.intervals(samples)
+    intervals = paper.intervals(samples)
     assert intervals[-1] == pytest.approx([357, 10, 10], abs=0.5)
     assert intervals[4, 0] == 50
-    assert summaries.kick(stream.MOCK_AAU.theta) == pytest.approx(43.0071 * 35 / 1325 / np.sqrt(0.1))
+    assert paper.kick(stream.MOCK_AAU.theta) == pytest.approx(43.0071 * 35 / 1325 / np.sqrt(0.1))
 
 
 def test_a_subset_brings_its_parts_and_nothing_else():
-    assert plan.chosen(["future_combined", "present_6d"]) == ["present_6d", "future_2d", "future_6d", "future_combined"]
+    assert stream_jobs.chosen(["future_combined", "present_6d"]) == [
+        "present_6d",
+        "future_2d",
+        "future_6d",
+        "future_combined",
+    ]
     with pytest.raises(ValueError, match="unknown scenario 'x'"):
-        plan.chosen(["x"])
+        stream_jobs.chosen(["x"])

@@ -14,7 +14,7 @@ from helpers.pipeline.results import Run
 from helpers.stream import experiments
 from helpers.stream.campaign import Campaign
 from helpers.stream.experiments import Experiment
-from helpers.stream.features import Offsets
+from helpers.stream.features.offsets import Offsets
 
 ROOT = Path(__file__).parents[2]
 

@@ -8,15 +8,17 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from helpers import stream
-from helpers.stream import flaws, nodes, variety
 from helpers.stream.campaign import Campaign
-from helpers.stream.features import make_features
-from helpers.stream.impact import subhalo
-from helpers.stream.measuring import Sample, draw_varied, in_window
+from helpers.stream.features import nodes
+from helpers.stream.features.offsets import make_features
 from helpers.stream.members import offsets_from_track
+from helpers.stream.model.impact import subhalo
+from helpers.stream.model.simulator import simulate_array
+from helpers.stream.model.sites import Sites, place_of
 from helpers.stream.scenarios import SURVEYS
-from helpers.stream.simulator import simulate_array
-from helpers.stream.sites import Sites, place_of
+from helpers.survey import nuisances, random_samples
+from helpers.survey.measuring import draw_varied
+from helpers.survey.stars import Sample, in_window
 
 AAU, FLEXIBLE = stream.AAU, SURVEYS["flexible"]
 TIMED = stream.PRIOR.with_sites(AAU.window)
@@ -36,8 +38,8 @@ def samples(quiet):
 
 def test_samples_span_what_users_are_promised(samples):
     sizes = [each.values.shape[1] for each in samples]
-    assert variety.FEWEST <= min(sizes) <= variety.SIZES[0]
-    assert max(sizes) > 0.9 * variety.SIZES[1]
+    assert random_samples.FEWEST <= min(sizes) <= random_samples.SIZES[0]
+    assert max(sizes) > 0.9 * random_samples.SIZES[1]
     shares = np.array([np.isfinite(each.values).mean(axis=1) for each in samples])
     assert (shares[:, :2] == 1).all()
     for some in (shares == 0, shares == 1, (shares > 0) & (shares < 1)):
@@ -48,7 +50,7 @@ def test_samples_span_what_users_are_promised(samples):
 
 def test_quoted_errors_are_the_true_ones(quiet):
     rng, stars = np.random.default_rng(1), quiet[:, :300].astype(float)
-    drawn = [variety.degrade(stars, *AAU.window, rng) for _ in range(200)]
+    drawn = [random_samples.degrade(stars, *AAU.window, rng) for _ in range(200)]
     pulls = np.hstack([(values - stars)[2:] / np.where(errors[2:], errors[2:], 1) for values, errors in drawn])
     assert np.nanmedian(np.abs(pulls), axis=1) == pytest.approx([0.6745] * 4, abs=0.02)
 
@@ -57,7 +59,7 @@ def test_the_flaws_reach_beyond_the_real_streams_width_and_dispersion(quiet):
     """0.3 deg and 4 km/s (Li et al. 2021)."""
     rng, stars = np.random.default_rng(0), quiet[:, :500].copy()
     stars = stars[:, stars[0].argsort()]
-    steps = np.array([np.diff(offsets_from_track(flaws.spoil(stars, *AAU.window, rng), AAU)) for _ in range(300)])
+    steps = np.array([np.diff(offsets_from_track(nuisances.spoil(stars, *AAU.window, rng), AAU)) for _ in range(300)])
     widths = np.median(np.abs(steps), axis=2) / (0.6745 * 2**0.5)
     assert 0.2 < (widths[:, 0] > 0.3).mean() < 0.8
     assert 0.2 < (widths[:, 4] > 4).mean() < 0.8

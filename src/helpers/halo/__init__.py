@@ -3,8 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from helpers.halo.galaxy import FIDUCIAL, Galaxy
-from helpers.halo.simulator import log_likelihood, simulate
+from helpers.halo.model.galaxy import FIDUCIAL, Galaxy
+from helpers.halo.model.simulator import log_likelihood, simulate
 
 if TYPE_CHECKING:
     from helpers.halo.estimator import Estimator, Posterior, load_estimator

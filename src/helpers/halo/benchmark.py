@@ -13,10 +13,10 @@ from gala.units import galactic
 
 from helpers import halo
 from helpers.dynamics.units import MYR, Array
-from helpers.halo import orbit
-from helpers.halo.basis import CHANNELS, nfw_basis
-from helpers.halo.simulator import read_stars
-from helpers.halo.tracers import Tracers
+from helpers.halo.model import orbit
+from helpers.halo.model.simulator import read_stars
+from helpers.halo.model.tracers import Tracers
+from helpers.halo.summaries.basis import CHANNELS, nfw_basis
 from helpers.timing import milliseconds, one_thread, side_by_side
 
 _N_STARS, _N_TRACERS = 5000, 5120

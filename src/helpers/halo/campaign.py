@@ -8,11 +8,11 @@ import numpy as np
 from scipy.stats import qmc
 
 from helpers.dynamics.units import Array
-from helpers.halo import orbit
-from helpers.halo.galaxy import FIDUCIAL, Galaxy
 from helpers.halo.halodance import Model, read_halo, read_models
+from helpers.halo.model import orbit
+from helpers.halo.model.galaxy import FIDUCIAL, Galaxy
+from helpers.halo.model.tracers import tracers_of
 from helpers.halo.prior import Prior, first_infall_prior
-from helpers.halo.tracers import tracers_of
 
 #: The first three are isotropic, and the next is all of one galaxy, the *pivot*. Then come the paper's radial
 #: haloes, a beta(r) that nothing is trained on, and haloes of any anisotropy.

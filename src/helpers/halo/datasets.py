@@ -9,9 +9,9 @@ import numpy as np
 
 from helpers.dynamics.units import Array
 from helpers.files import read_arrays, write_arrays
-from helpers.halo import plan
 from helpers.halo.campaign import SPLITS, Campaign
 from helpers.halo.prior import Prior
+from helpers.pipeline.contents import halo_jobs
 from helpers.pipeline.parallel import run_all, shards
 from helpers.pipeline.results import Result, Run
 
@@ -49,9 +49,9 @@ def store_catalogues(run: Run, campaign: Campaign) -> None:
     results, tasks = [], []
     shared = {"seed": campaign.seed, "n_stars": campaign.n_stars, "prior": campaign.prior}
     for split in SPLITS:
-        origin = plan.fingerprint(campaign.halodance) if split in campaign.snapshots else None
+        origin = halo_jobs.fingerprint(campaign.halodance) if split in campaign.snapshots else None
         parameters = shared | {"size": campaign.sizes[split], "snapshots": origin}
-        results.append(run.open(plan.catalogues_name(split), parameters, [], plan.SIMULATOR_SOURCES))
+        results.append(run.open(halo_jobs.catalogues_name(split), parameters, [], halo_jobs.SIMULATOR_SOURCES))
         if not results[-1].finished:
             tasks += missing_shards(results[-1], campaign.thetas(split), partial(campaign.stars, split))
     run_all(tasks, sum(len(task.args[1]) for task in tasks), "catalogues")
@@ -60,8 +60,8 @@ def store_catalogues(run: Run, campaign: Campaign) -> None:
 
 
 def load_setup(run: Run) -> Setup:
-    saved = {split: run.current(plan.catalogues_name(split)).recipe["parameters"] for split in SPLITS}
-    with np.load(min(run.current(plan.catalogues_name("example")).folder.glob("catalogues-*.npz"))) as shard:
+    saved = {split: run.current(halo_jobs.catalogues_name(split)).recipe["parameters"] for split in SPLITS}
+    with np.load(min(run.current(halo_jobs.catalogues_name("example")).folder.glob("catalogues-*.npz"))) as shard:
         pivot = shard["theta"][0, :4]
     from_snapshots = [split for split in SPLITS if saved[split]["snapshots"]]
     return Setup(
@@ -88,4 +88,4 @@ def summarise(run: Run, name: str, summary: Callable[[Array], Array]) -> tuple[A
 
 def load_split(run: Run, split: str) -> tuple[Array, Array]:
     """Each catalogue's theta and stars."""
-    return summarise(run, plan.catalogues_name(split), lambda stars: stars)
+    return summarise(run, halo_jobs.catalogues_name(split), lambda stars: stars)

@@ -10,16 +10,17 @@ import numpy as np
 from astropy.table import Table
 
 from helpers.dynamics.units import Array
-from helpers.halo import edges, frame, mimics
-from helpers.halo.basis import nfw_basis
-from helpers.halo.checks import Checks
-from helpers.halo.compression import Compression
-from helpers.halo.galaxy import SCALES, UNITS, Galaxy
+from helpers.halo.checks import edges, mimics
+from helpers.halo.checks.statistics import Checks
+from helpers.halo.model import frame
+from helpers.halo.model.galaxy import SCALES, UNITS, Galaxy
+from helpers.halo.model.simulator import COLUMNS, read_stars
 from helpers.halo.prior import Prior
-from helpers.halo.simulator import COLUMNS, read_stars
+from helpers.halo.summaries.basis import nfw_basis
+from helpers.halo.summaries.compression import Compression
 from helpers.inference import storage
-from helpers.inference.architecture import Architecture
 from helpers.inference.likelihood import Likelihood
+from helpers.inference.networks.architecture import Architecture
 from helpers.inference.polynomial import Emulator
 from helpers.inference.posterior import Density
 from helpers.inference.samplers import batched_posteriors

@@ -6,16 +6,17 @@ from functools import partial
 import numpy as np
 
 from helpers.dynamics.units import Array
-from helpers.halo import datasets, field_level, local, plan
-from helpers.halo.field_level import FieldLikelihood
-from helpers.halo.scores import Exact, StarModel
-from helpers.inference.architecture import Architecture
-from helpers.inference.device import best_device
+from helpers.halo import datasets, flow, local
+from helpers.halo.flow import FieldLikelihood
+from helpers.halo.summaries.scores import Exact, StarModel
 from helpers.inference.fisher import Peaks, find_peaks, stencil
-from helpers.inference.schedule import Schedule
-from helpers.inference.training import Examples, train
-from helpers.pipeline.progress import progress
+from helpers.inference.networks.architecture import Architecture
+from helpers.inference.training.device import best_device
+from helpers.inference.training.loop import Examples, train
+from helpers.inference.training.schedule import Schedule
+from helpers.pipeline.contents import halo_jobs
 from helpers.pipeline.results import Run
+from helpers.progress import progress
 
 # The likelihood is wanted near the pivot, so galaxies within these logarithmic widths of it give more stars.
 _FOCUS, _FAR_SHARE = np.array([0.35, 0.45, 0.4, 0.25]), 0.1
@@ -24,10 +25,10 @@ _VALIDATION_STARS = 300_000
 
 def _examples(run: Run, split: str, pivot: Array) -> Examples:
     parts = []
-    for thetas, catalogues in datasets.read_shards(run.current(plan.catalogues_name(split))):
+    for thetas, catalogues in datasets.read_shards(run.current(halo_jobs.catalogues_name(split))):
         shares = np.exp(-((np.log(thetas[:, :4] / pivot) / _FOCUS) ** 2).sum(axis=1) / 2) + _FAR_SHARE
         for theta, stars, share in zip(thetas, catalogues, shares, strict=True):
-            parts.append(field_level.examples(stars[:, : round(share * stars.shape[1])], theta))
+            parts.append(flow.examples(stars[:, : round(share * stars.shape[1])], theta))
     features, points = map(np.concatenate, zip(*parts, strict=True))
     order = np.random.default_rng(0).permutation(len(points))[: None if split == "training" else _VALIDATION_STARS]
     return Examples(features[order], points[order])
@@ -35,9 +36,9 @@ def _examples(run: Run, split: str, pivot: Array) -> Examples:
 
 def train_flow(run: Run, architecture: Architecture, schedule: Schedule, seed: int = 0) -> FieldLikelihood:
     """Train on the stars of the isotropic catalogues. An interrupted run resumes."""
-    inputs = [run.current(plan.catalogues_name(split)) for split in ("training", "validation", "example")]
+    inputs = [run.current(halo_jobs.catalogues_name(split)) for split in ("training", "validation", "example")]
     settings = {"architecture": architecture, "schedule": schedule, "seed": seed}
-    result = run.open(plan.FLOW, settings, inputs, plan.FLOW_SOURCES)
+    result = run.open(halo_jobs.FLOW, settings, inputs, halo_jobs.FLOW_SOURCES)
     if not result.finished:
         pivot, network = datasets.load_setup(run).pivot, architecture.build(seed)
         training, validation = (_examples(run, split, pivot) for split in ("training", "validation"))
@@ -75,11 +76,11 @@ def store_peaks(run: Run, n_catalogues: int) -> None:
             found |= {f"{name}/{field}": values for field, values in peaks._asdict().items()}
         return found
 
-    inputs = [run.current(plan.FLOW), run.current(plan.SCORES)]
-    run.keep(plan.PEAKS, {"n_catalogues": n_catalogues}, inputs, plan.PEAK_SOURCES, make)
+    inputs = [run.current(halo_jobs.FLOW), run.current(halo_jobs.SCORES)]
+    run.keep(halo_jobs.PEAKS, {"n_catalogues": n_catalogues}, inputs, halo_jobs.PEAK_SOURCES, make)
 
 
 def load_peaks(run: Run) -> dict[str, Peaks]:
-    saved = run.kept(plan.PEAKS)
+    saved = run.kept(halo_jobs.PEAKS)
     names = dict.fromkeys(key.partition("/")[0] for key in saved)
     return {name: Peaks(*(saved[f"{name}/{field}"] for field in Peaks._fields)) for name in names}

@@ -10,7 +10,7 @@ import numpy as np
 from astropy.table import Table
 
 from helpers.dynamics.units import Array
-from helpers.halo import frame, orbit
+from helpers.halo.model import frame, orbit
 from helpers.halo.prior import RANGES
 from helpers.inputs import read_column
 

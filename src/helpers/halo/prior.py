@@ -8,7 +8,7 @@ from scipy.optimize import linprog
 from scipy.stats import qmc
 
 from helpers.dynamics.units import Array
-from helpers.halo import orbit
+from helpers.halo.model import orbit
 from helpers.inference.box import Box
 from helpers.inference.polynomial import monomials
 

@@ -3,9 +3,9 @@
 import numpy as np
 
 from helpers.dynamics.units import Array
-from helpers.halo import frame
-from helpers.halo.basis import PAIRS
-from helpers.halo.compression import Compression
+from helpers.halo.model import frame
+from helpers.halo.summaries.basis import PAIRS
+from helpers.halo.summaries.compression import Compression
 
 NAMES = (
     *(rf"density, $\ell {which}$" for which in ("= 0", "= 1", r"\geq 2")),

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from helpers.dynamics.units import Array
-from helpers.halo import frame
-from helpers.halo.basis import Basis
-from helpers.halo.moments import group_means
+from helpers.halo.model import frame
+from helpers.halo.summaries.basis import Basis
+from helpers.halo.summaries.moments import group_means
 
 #: The shell that the paper maps, in kpc.
 MAPPED = (60.0, 90.0)

@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from helpers.dynamics.units import Array
-from helpers.halo import frame
-from helpers.halo.galaxy import Galaxy
-from helpers.halo.moments import group_means
-from helpers.halo.tracers import Tracers
+from helpers.halo.model import frame
+from helpers.halo.model.galaxy import Galaxy
+from helpers.halo.model.tracers import Tracers
+from helpers.halo.summaries.moments import group_means
 
 
 class Structure(NamedTuple):

@@ -5,13 +5,14 @@ from collections.abc import Callable, Mapping, Sequence
 import numpy as np
 
 from helpers.dynamics.units import Array
-from helpers.halo import datasets, local, plan
-from helpers.halo.basis import nfw_basis
-from helpers.halo.compression import Compression, Moped, SmoothModes
-from helpers.halo.moments import moments
+from helpers.halo import datasets, local
+from helpers.halo.summaries.basis import nfw_basis
+from helpers.halo.summaries.compression import Compression, Moped, SmoothModes
+from helpers.halo.summaries.moments import moments
 from helpers.inference.fisher import Realisations
 from helpers.inference.information import information_gains
 from helpers.inference.likelihood import Likelihood, Simulations
+from helpers.pipeline.contents import halo_jobs
 from helpers.pipeline.results import Run
 
 #: Which columns of the stored summaries make each kind.
@@ -37,7 +38,7 @@ def store_weights(run: Run, n_max: int, n_anchors: int, anchor_stars: int) -> di
         }
 
     settings = {"n_max": n_max, "anchors": n_anchors, "anchor_stars": anchor_stars}
-    return run.keep(plan.WEIGHTS, settings, [run.current(plan.SCORES)], plan.SUMMARY_SOURCES, make)
+    return run.keep(halo_jobs.WEIGHTS, settings, [run.current(halo_jobs.SCORES)], halo_jobs.SUMMARY_SOURCES, make)
 
 
 def _summarise_all(run: Run, names: Mapping[str, str], summary: Callable[[Array], Array]) -> dict[str, Array]:
@@ -50,12 +51,12 @@ def _summarise_all(run: Run, names: Mapping[str, str], summary: Callable[[Array]
 def store_summaries(run: Run, moped: Compression, score: Compression) -> None:
     """Every kind of summary, of every catalogue that the paper's analysis uses."""
     both = Compression.joined([moped, score])
-    names = {split: plan.catalogues_name(split) for split in _SPLITS} | {"local": plan.LOCAL}
+    names = {split: halo_jobs.catalogues_name(split) for split in _SPLITS} | {"local": halo_jobs.LOCAL}
     run.keep(
-        plan.SUMMARIES,
+        halo_jobs.SUMMARIES,
         {},
-        map(run.current, [plan.WEIGHTS, *names.values()]),
-        plan.SUMMARY_SOURCES,
+        map(run.current, [halo_jobs.WEIGHTS, *names.values()]),
+        halo_jobs.SUMMARY_SOURCES,
         lambda: _summarise_all(run, names, lambda stars: np.append(moments(stars), both(stars))),
     )
 
@@ -66,24 +67,26 @@ def _by_split(saved: Mapping[str, Array], columns: slice = slice(None)) -> dict[
 
 def load_summaries(run: Run, kind: str) -> dict[str, Simulations]:
     """For each split, its four parameters and its summaries of that kind."""
-    return _by_split(run.kept(plan.SUMMARIES), KINDS[kind])
+    return _by_split(run.kept(halo_jobs.SUMMARIES), KINDS[kind])
 
 
 def censored_summaries(run: Run, groups: Sequence[str], shells: Sequence[int]) -> dict[str, Simulations]:
     """Likewise, for MOPED made again from only some groups of channels, and some shells."""
-    n_max = run.current(plan.WEIGHTS).recipe["parameters"]["n_max"]
-    names = {split: plan.catalogues_name(split) for split in _SPLITS if split != "example"}
+    n_max = run.current(halo_jobs.WEIGHTS).recipe["parameters"]["n_max"]
+    names = {split: halo_jobs.catalogues_name(split) for split in _SPLITS if split != "example"}
 
     def make() -> dict[str, Array]:
         moped = Moped.measure(nfw_basis(), local.load_scored(run), shells)
         return _summarise_all(run, names, moped.compression(n_max, groups))
 
     settings = {"groups": sorted(groups), "shells": sorted(shells)}
-    return _by_split(run.keep("halo/censored", settings, [run.current(plan.SUMMARIES)], plan.SUMMARY_SOURCES, make))
+    return _by_split(
+        run.keep("halo/censored", settings, [run.current(halo_jobs.SUMMARIES)], halo_jobs.SUMMARY_SOURCES, make)
+    )
 
 
 def load_realisations(run: Run) -> dict[str, Realisations]:
-    every = local.as_realisations(run, run.kept(plan.SUMMARIES)["local"])
+    every = local.as_realisations(run, run.kept(halo_jobs.SUMMARIES)["local"])
     return {kind: every.of(columns) for kind, columns in KINDS.items()}
 
 
@@ -95,8 +98,10 @@ def information(run: Run, steps: int, seed: int = 0) -> dict[str, Array]:
         splits = load_summaries(run, kind)
         return information_gains(prior, splits["training"], splits["validation"], splits["test"], steps, seed)
 
-    settings, inputs = {"steps": steps, "seed": seed}, [run.current(plan.SUMMARIES)]
-    return run.keep(plan.INFORMATION, settings, inputs, plan.INFORMATION_SOURCES, lambda: {k: gains(k) for k in KINDS})
+    settings, inputs = {"steps": steps, "seed": seed}, [run.current(halo_jobs.SUMMARIES)]
+    return run.keep(
+        halo_jobs.INFORMATION, settings, inputs, halo_jobs.INFORMATION_SOURCES, lambda: {k: gains(k) for k in KINDS}
+    )
 
 
 def fit_likelihood(run: Run, splits: Mapping[str, Simulations], seed: int = 0) -> Likelihood:

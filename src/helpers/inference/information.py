@@ -8,11 +8,11 @@ for any density q. Here q is a trained `Chain`, and the mean is over simulations
 import numpy as np
 import torch
 
-from helpers.inference.architecture import Architecture
 from helpers.inference.box import Box
 from helpers.inference.likelihood import Simulations
-from helpers.inference.schedule import Schedule
-from helpers.inference.training import Examples, train
+from helpers.inference.networks.architecture import Architecture
+from helpers.inference.training.loop import Examples, train
+from helpers.inference.training.schedule import Schedule
 
 
 def information_gains(

@@ -12,14 +12,14 @@ import numpy as np
 import torch
 from scipy.special import ndtri
 
-from helpers.inference.architecture import Architecture
 from helpers.inference.box import Box
-from helpers.inference.conditional import Network
 from helpers.inference.diagnostics import Report, diagnose
+from helpers.inference.networks.architecture import Architecture
+from helpers.inference.networks.conditional import Network
 from helpers.inference.polynomial import Emulator
 from helpers.inference.samplers import batched_posteriors
-from helpers.inference.schedule import Schedule
-from helpers.inference.training import Examples, History, train
+from helpers.inference.training.loop import Examples, History, train
+from helpers.inference.training.schedule import Schedule
 
 _CHUNK = 1024  # so that the covariances stay in the cache
 _TEST_SAMPLES = 500

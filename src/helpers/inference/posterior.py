@@ -10,7 +10,7 @@ import numpy as np
 import torch
 
 from helpers.inference.box import Box
-from helpers.inference.conditional import Network
+from helpers.inference.networks.conditional import Network
 
 _CHUNK = 8192
 _GLOBAL_GENERATOR = threading.Lock()

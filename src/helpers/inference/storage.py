@@ -14,8 +14,8 @@ from safetensors import SafetensorError, safe_open
 from torch import Tensor
 
 from helpers.files import atomic
-from helpers.inference.architecture import Architecture
-from helpers.inference.conditional import Network
+from helpers.inference.networks.architecture import Architecture
+from helpers.inference.networks.conditional import Network
 
 #: The folder of the estimators that come with the package.
 SHIPPED = Path(__file__).parents[1] / "estimators"

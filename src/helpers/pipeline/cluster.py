@@ -11,9 +11,9 @@ import numba
 from threadpoolctl import threadpool_limits
 
 from helpers.inference import DEVICE
-from helpers.pipeline.progress import PROGRESS_FILE
 from helpers.pipeline.recipes import key_of, make_recipe
 from helpers.pipeline.results import project_root
+from helpers.progress import PROGRESS_FILE
 
 #: The variable that holds the scheduler's address. The build sets it for its notebooks.
 SCHEDULER = "KINKS_SCHEDULER"

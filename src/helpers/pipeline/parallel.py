@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 import joblib
 
 from helpers.pipeline import cluster
-from helpers.pipeline.progress import progress
+from helpers.progress import progress
 
 
 def _results[T](tasks: Sequence[Callable[[], T]]) -> Iterator[T]:

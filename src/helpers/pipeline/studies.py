@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from helpers.files import atomic
-from helpers.pipeline.jobs import Job, page_sources
+from helpers.pipeline.building.jobs import Job, page_sources
+from helpers.pipeline.building.status import commit, processor
 from helpers.pipeline.recipes import digest
 from helpers.pipeline.results import Run
-from helpers.pipeline.status import commit, processor
 
 FORMAT = 1
 #: Studies take their networks' sizes from this profile, and keep their work in its folder.

@@ -4,17 +4,17 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from helpers.stream.catalog import read_catalog
-from helpers.stream.impact import MOCK_AAU, Impact
-from helpers.stream.model import AAU, Stream
+from helpers.stream.model.impact import MOCK_AAU, Impact
+from helpers.stream.model.simulator import simulate
+from helpers.stream.model.streams import AAU, Stream
 from helpers.stream.observing import observe
 from helpers.stream.prior import PRIOR, Prior
 from helpers.stream.scenarios import SCENARIOS, Survey
-from helpers.stream.simulator import simulate
-from helpers.stream.sky import Sun
+from helpers.survey.frames import Sun
 
 if TYPE_CHECKING:
     from helpers.stream.estimator import Estimator, Posterior, load_estimator
-    from helpers.stream.planner import forecast, programme
+    from helpers.stream.forecasting import forecast, programme
 
 __all__ = [
     "AAU",

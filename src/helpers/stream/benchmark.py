@@ -18,8 +18,8 @@ from gala.units import galactic
 
 from helpers import stream
 from helpers.stream.campaign import Campaign
-from helpers.stream.features import Offsets, make_features
-from helpers.stream.field import progenitor_today
+from helpers.stream.features.offsets import Offsets, make_features
+from helpers.stream.model.grid import progenitor_today
 from helpers.stream.observing import read_sample
 from helpers.stream.scenarios import SURVEYS
 from helpers.timing import milliseconds, one_thread

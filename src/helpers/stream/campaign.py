@@ -9,15 +9,16 @@ from typing import Any
 import numpy as np
 
 from helpers.dynamics.units import Array
-from helpers.stream.features import Summariser
-from helpers.stream.impact import Impact
-from helpers.stream.measuring import draw_varied, in_window, measure, select
-from helpers.stream.model import AAU, Stream
+from helpers.stream.features.offsets import Summariser
+from helpers.stream.model.impact import Impact
+from helpers.stream.model.simulator import simulate_array
+from helpers.stream.model.sites import Sites
+from helpers.stream.model.streams import AAU, Stream
 from helpers.stream.prior import PRIOR, Prior
 from helpers.stream.scenarios import Survey
-from helpers.stream.simulator import simulate_array
-from helpers.stream.sites import Sites
-from helpers.stream.variety import FEWEST
+from helpers.survey.measuring import draw_varied, measure, select
+from helpers.survey.random_samples import FEWEST
+from helpers.survey.stars import in_window
 
 #: The thin streams are more training streams, with just the stars that a small sample needs.
 SPLITS = ("training", "validation", "test", "thin")

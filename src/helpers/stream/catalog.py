@@ -9,17 +9,16 @@ import numpy as np
 from astropy.table import MaskedColumn, Table
 
 from helpers.dynamics.units import Array
-from helpers.stream import catalog_choice, catalog_names, plausibility
-from helpers.stream.catalog_choice import Given
-from helpers.stream.catalog_columns import Column, Sheet
-from helpers.stream.catalog_files import open_sheet
-from helpers.stream.catalog_frames import in_stream_frame
-from helpers.stream.catalog_repeats import first_listing, with_best_measurements
-from helpers.stream.catalog_values import Rows, read_values
-from helpers.stream.measuring import inside_window
-from helpers.stream.model import AAU, Stream
-from helpers.stream.scenarios import COLUMNS
-from helpers.stream.sky import DISTANCE, PHI1
+from helpers.stream.checks import slips
+from helpers.stream.model.streams import AAU, Stream
+from helpers.survey.catalog import choice, names
+from helpers.survey.catalog.choice import Given
+from helpers.survey.catalog.columns import Column, Sheet
+from helpers.survey.catalog.files import open_sheet
+from helpers.survey.catalog.repeats import first_listing, with_best_measurements
+from helpers.survey.catalog.rotations import in_stream_frame
+from helpers.survey.catalog.values import Rows, read_values
+from helpers.survey.stars import COLUMNS, DISTANCE, PHI1, inside_window
 
 _RETURNED = (*COLUMNS, *(f"{each}_error" for each in COLUMNS), "pm1_pm2_corr", "membership", "g", "r")
 _LEAST_MEMBERSHIP = 0.5
@@ -35,7 +34,7 @@ def _load(sheet: Sheet, given: Given) -> Rows:
         for k, label in enumerate(labels)
         if label.endswith(".mask") and label[:-5] in labels
     }
-    places = sorted({*catalog_choice.worth_loading(sheet.columns, given), *unnamed, *masks})
+    places = sorted({*choice.worth_loading(sheet.columns, given), *unnamed, *masks})
     lines, cells = sheet.load(places)
     if not len(cells[0]):
         raise ValueError("it has no rows")
@@ -70,9 +69,9 @@ def _left_out(stars: Array, membership: Array, model: Stream) -> dict[str, Array
 
 
 def _read(path: Path, given: Given, index: int | None, model: Stream) -> Table:
-    with open_sheet(path, partial(catalog_choice.has_positions, given=given), index) as sheet:
+    with open_sheet(path, partial(choice.has_positions, given=given), index) as sheet:
         rows = _load(sheet, given)
-    chosen = catalog_choice.choose(sheet.columns, given, model.progenitor[DISTANCE])
+    chosen = choice.choose(sheet.columns, given, model.progenitor[DISTANCE])
     unused, id_column = _unused(sheet, chosen), chosen.pop("source_id", None)
     quantities, notes = read_values(chosen, rows)
     equinox = 1950 if "ra_b1950" in chosen else chosen["ra"].equinox if "ra" in chosen else 2000
@@ -84,8 +83,8 @@ def _read(path: Path, given: Given, index: int | None, model: Stream) -> Table:
     stars, errors = (np.array([found.get(name + suffix, blank) for name in COLUMNS]) for suffix in ("", "_error"))
     reasons = _left_out(stars, found.get("membership", blank), model)
     members = ~reasons["no position"] & ~reasons["not a member"]
-    names = {quantity: column.name for quantity, column in chosen.items()}
-    plausibility.check(stars[:, members], errors[:, members], model, names, equinox is None and "ra" not in given)
+    called = {quantity: column.name for quantity, column in chosen.items()}
+    slips.check(stars[:, members], errors[:, members], model, called, equinox is None and "ra" not in given)
 
     kept = np.flatnonzero(~np.any(list(reasons.values()), axis=0))
     ids = [each.removesuffix(".0") for each in id_column.text[kept].tolist()] if id_column else [""] * len(kept)
@@ -93,7 +92,7 @@ def _read(path: Path, given: Given, index: int | None, model: Stream) -> Table:
     found = with_best_measurements({name: found[name][kept] for name in _RETURNED if name in found}, first)
     table = Table({"row": rows.numbers[kept]} | ({"source_id": ids} if id_column else {}))
     for name, values in found.items():
-        unit = catalog_names.UNITS[name.removesuffix("_error")]
+        unit = names.UNITS[name.removesuffix("_error")]
         table[name] = MaskedColumn(values, mask=np.isnan(values), unit=str(unit) or None)
     repeated = first != np.arange(len(kept))
     left_out = {why: rows.numbers[at] for why, at in reasons.items()} | {"listed before": rows.numbers[kept[repeated]]}
@@ -125,8 +124,8 @@ def read_catalog(
         ValueError: If the file is ambiguous, damaged or too large, or its stars cannot be the stream's. The message
             gives the likely cause.
     """
-    if unknown := set(columns or ()) - set(catalog_names.QUANTITIES):
-        raise ValueError(f"unknown quantity {min(unknown)!r}; choose from {', '.join(catalog_names.QUANTITIES)}")
+    if unknown := set(columns or ()) - set(names.QUANTITIES):
+        raise ValueError(f"unknown quantity {min(unknown)!r}; choose from {', '.join(names.QUANTITIES)}")
     try:
         return _read(Path(path), columns or {}, index, model)
     except (ValueError, csv.Error) as error:

@@ -9,12 +9,12 @@ import numpy as np
 
 from helpers.dynamics.units import Array
 from helpers.files import read_arrays, write_arrays
+from helpers.pipeline.contents import stream_jobs
 from helpers.pipeline.parallel import run_all, shards
 from helpers.pipeline.results import Result, Run
-from helpers.stream import plan
 from helpers.stream.campaign import TRAINING_SPLITS, Campaign
-from helpers.stream.features import Features, describe, from_description, make_features
-from helpers.stream.model import Stream
+from helpers.stream.features.offsets import Features, describe, from_description, make_features
+from helpers.stream.model.streams import Stream
 from helpers.stream.prior import Prior
 from helpers.stream.scenarios import Survey
 
@@ -24,7 +24,7 @@ _KEYS = ("features", "theta", "n_stars")
 
 def store_campaign(run: Run, campaign: Campaign, n_examples: int = 12) -> Result:
     """Keep the seeds, every impact, and the stars of the first few training streams."""
-    result = run.open(plan.SIMULATION, asdict(campaign), [], plan.SIMULATOR_SOURCES)
+    result = run.open(stream_jobs.SIMULATION, asdict(campaign), [], stream_jobs.SIMULATOR_SOURCES)
     if not result.finished:
         write_arrays(result.folder / "theta.npz", **{split: campaign.thetas(split) for split in campaign.sizes})
         write_arrays(
@@ -37,13 +37,13 @@ def store_campaign(run: Run, campaign: Campaign, n_examples: int = 12) -> Result
 
 def load_campaign(run: Run, survey: Survey | None = None) -> Campaign:
     """The stored one, or that whose streams ``survey`` observes."""
-    saved = run.current(plan.SIMULATION).recipe["parameters"]
+    saved = run.current(stream_jobs.SIMULATION).recipe["parameters"]
     campaign = replace(Campaign(**saved), model=Stream(**saved["model"]), prior=Prior(**saved["prior"]))
     return campaign.suited_to(survey) if survey else campaign
 
 
 def load_example_streams(run: Run) -> list[Array]:
-    return list(read_arrays(run.current(plan.SIMULATION).folder / "examples.npz").values())
+    return list(read_arrays(run.current(stream_jobs.SIMULATION).folder / "examples.npz").values())
 
 
 def _make_shard(
@@ -73,14 +73,14 @@ def store_shards(run: Run, features: Mapping[Survey, Features], draws: Mapping[s
 
     A stream is simulated once for all the surveys that it suits. Shards that are already there are kept.
     """
-    campaign, simulation = load_campaign(run), run.current(plan.SIMULATION)
+    campaign, simulation = load_campaign(run), run.current(stream_jobs.SIMULATION)
     counts = {survey: draws.get(survey.name, 1) for survey in features}
     results = {
         survey: run.open(
-            plan.features_name(survey.name),
+            stream_jobs.features_name(survey.name),
             {"survey": survey, "features": describe(features[survey]), "draws": count},
             [simulation],
-            plan.FEATURE_SOURCES,
+            stream_jobs.FEATURE_SOURCES,
         )
         for survey, count in counts.items()
     }
@@ -106,7 +106,7 @@ def store_shards(run: Run, features: Mapping[Survey, Features], draws: Mapping[s
 
 def load_features(run: Run, scenario: str) -> tuple[Survey, Features]:
     """The survey and the kind of features that the stored shards were made with."""
-    saved = run.current(plan.features_name(scenario)).recipe["parameters"]
+    saved = run.current(stream_jobs.features_name(scenario)).recipe["parameters"]
     return Survey(**saved["survey"]), from_description(**saved["features"])
 
 
@@ -115,7 +115,7 @@ def read_split(run: Run, scenario: str, split: str, key: str) -> Iterator[Array]
 
     "training" takes in the thin streams too, where the scenario has them.
     """
-    folder = run.current(plan.features_name(scenario)).folder
+    folder = run.current(stream_jobs.features_name(scenario)).folder
     for each in TRAINING_SPLITS if split == "training" else [split]:
         for path in sorted(folder.glob(f"{each}-*.npz")):
             with np.load(path) as shard:

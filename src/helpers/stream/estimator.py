@@ -10,20 +10,20 @@ import torch
 from astropy.table import Table
 
 from helpers.dynamics.units import Array
-from helpers.inference.architecture import Architecture
+from helpers.inference.networks.architecture import Architecture
 from helpers.inference.posterior import Density, NetworkDensity
 from helpers.inference.product import Product
 from helpers.inference.storage import SHIPPED, Tensors, interpreting, read_model, restore, write_model
-from helpers.stream.estimator_member import Member
-from helpers.stream.features import describe, from_description
-from helpers.stream.guard import Guard
-from helpers.stream.model import Stream
+from helpers.stream.aimed_simulations import LookAlikes, Part
+from helpers.stream.checks.guard import Guard
+from helpers.stream.features.offsets import describe, from_description
+from helpers.stream.model.simulator import model_of
+from helpers.stream.model.sites import Sites
+from helpers.stream.model.streams import Stream
 from helpers.stream.posterior import Posterior
 from helpers.stream.prior import Prior
-from helpers.stream.refining import LookAlikes, Part
 from helpers.stream.scenarios import SCENARIOS, Survey
-from helpers.stream.simulator import model_of
-from helpers.stream.sites import Sites
+from helpers.stream.survey_network import SurveyNetwork
 
 #: The version of the file that `Estimator.save` writes.
 FORMAT = 3
@@ -36,7 +36,7 @@ class Estimator:
 
     model: Stream
     prior: Prior
-    members: tuple[Member, ...]
+    members: tuple[SurveyNetwork, ...]
     #: What the product of several members' posteriors is tempered by; at 1 it is the paper's Eq. 5.1.
     power: float = 1.0
     #: That product's 68% coverage on validation streams at each power tried, as (power, coverage) pairs.
@@ -70,7 +70,7 @@ class Estimator:
         look_alikes = None if self.members[0].survey.varied else LookAlikes(self.model, parts, self.density)
         return Posterior(self.density(*(part.features for part in parts)), sites, look_alikes)
 
-    def _rows_for(self, member: Member, seen: Table) -> Table:
+    def _rows_for(self, member: SurveyNetwork, seen: Table) -> Table:
         if member.survey.varied:
             return seen
         labels = np.asarray(seen["survey"] if "survey" in seen.columns else [], str)
@@ -174,7 +174,7 @@ def _parse(header: dict[str, Any], tensors: Tensors) -> Estimator:
             # One number widened every component of every factor.
             tensors[widening] = tensors[widening] * torch.tensor([[1], [0]]).expand(2, len(architecture.periodic))
         members.append(
-            Member(
+            SurveyNetwork(
                 survey,
                 features,
                 architecture,

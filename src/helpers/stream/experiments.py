@@ -10,18 +10,19 @@ import numpy as np
 import torch
 
 from helpers.dynamics.units import Array
-from helpers.inference.architecture import Architecture
-from helpers.inference.conditional import Network
 from helpers.inference.diagnostics import LEVELS, tarp_curves
+from helpers.inference.networks.architecture import Architecture
+from helpers.inference.networks.conditional import Network
 from helpers.inference.posterior import seeded_torch
 from helpers.inference.ranks import coverage, ranks_of
-from helpers.inference.schedule import Schedule
 from helpers.inference.threads import one_thread
+from helpers.inference.training.schedule import Schedule
+from helpers.pipeline.contents import stream_jobs
 from helpers.pipeline.parallel import gather
 from helpers.pipeline.results import Run
-from helpers.stream import datasets, learning, plan
+from helpers.stream import datasets, training
 from helpers.stream.campaign import Campaign
-from helpers.stream.features import ArcBins, make_features
+from helpers.stream.features.offsets import ArcBins, make_features
 from helpers.stream.prior import PRIOR
 from helpers.stream.scenarios import SURVEYS
 
@@ -79,10 +80,10 @@ class Experiment:
     def ours(cls, streams: Run, scenario: str, steps: int, surrogate_steps: int = 0, **sizes: Any) -> Experiment:
         """The default network, as the profile has it but for ``sizes``."""
         settings, (survey, features) = streams.settings["stream"], datasets.load_features(streams, scenario)
-        chain = learning.chain_for(
+        chain = training.chain_for(
             survey, features, datasets.feature_shape(streams, scenario), PRIOR, settings["sizes"] | sizes
         )
-        return cls(streams, scenario, chain, learning.schedule_for(steps, settings["batch_size"]), surrogate_steps)
+        return cls(streams, scenario, chain, training.schedule_for(steps, settings["batch_size"]), surrogate_steps)
 
     @classmethod
     def papers(cls, streams: Run, steps: int) -> Experiment:
@@ -96,21 +97,21 @@ class Experiment:
         return [{key: rows[: self.n_streams] for key, rows in training.items()}, validation]
 
     def _keep(self, what: str, make: Callable[[Path], Mapping[str, Any]], *others: Run) -> dict[str, Any]:
-        inputs = [streams.current(plan.features_name(self.scenario)) for streams in (self.streams, *others)]
+        inputs = [streams.current(stream_jobs.features_name(self.scenario)) for streams in (self.streams, *others)]
         parameters = {name: value for name, value in vars(self).items() if name != "streams"}
         parameters["inputs"] = [each.key for each in inputs]
-        result = self.streams.open(f"{what}/{self.scenario}", parameters, [], plan.EXPERIMENT_SOURCES)
+        result = self.streams.open(f"{what}/{self.scenario}", parameters, [], stream_jobs.EXPERIMENT_SOURCES)
         return {name: array.tolist() for name, array in result.arrays(partial(make, result.folder)).items()}
 
     def pace(self) -> tuple[float, float]:
         """The seconds that a step takes the network and the surrogate on one core, from a short run."""
 
         def time_it(_: Path) -> dict[str, float]:
-            training, validation = replace(self, n_streams=_PILOT_STREAMS)._splits()
-            splits = [training, {key: rows[:10] for key, rows in validation.items()}]
+            pilot, validation = replace(self, n_streams=_PILOT_STREAMS)._splits()
+            splits = [pilot, {key: rows[:10] for key, rows in validation.items()}]
             schedule = replace(self.schedule, steps=_PILOT_STEPS, checks=2)
             surrogate_steps = _PILOT_STEPS if self.surrogate_steps else 0
-            own, surrogate = learning.learn(self.architecture, schedule, surrogate_steps, splits, PRIOR)[1:]
+            own, surrogate = training.learn(self.architecture, schedule, surrogate_steps, splits, PRIOR)[1:]
             # The first steps are slow.
             return {
                 name: float(np.diff(np.interp([_PILOT_STEPS / 2, _PILOT_STEPS], each["step"], each["seconds"]))[0])
@@ -131,7 +132,7 @@ class Experiment:
         tests = {"": self.streams} | ({"other_": also_on} if also_on else {})
 
         def make(folder: Path) -> dict[str, Any]:
-            network, history, surrogate = learning.learn(
+            network, history, surrogate = training.learn(
                 self.architecture, self.schedule, self.surrogate_steps, self._splits(), PRIOR, folder=folder
             )
             seconds = np.add(history["seconds"], surrogate["seconds"][-1] if surrogate else 0)

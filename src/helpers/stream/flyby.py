@@ -8,10 +8,10 @@ import numpy as np
 from matplotlib.animation import FuncAnimation, PillowWriter
 
 from helpers.dynamics.units import GYR, Array
-from helpers.stream import spray
-from helpers.stream.field import prepare
-from helpers.stream.impact import MOCK_AAU, Impact, subhalo
-from helpers.stream.model import AAU, Stream
+from helpers.stream.model import spray
+from helpers.stream.model.grid import prepare
+from helpers.stream.model.impact import MOCK_AAU, Impact, subhalo
+from helpers.stream.model.streams import AAU, Stream
 
 _STARS, _BEFORE = 15_000, 0.09  # the second is in Gyr before the impact
 _TRAIL, _HELD = 8, 12  # in frames
@@ -20,12 +20,12 @@ _REACH, _HEIGHT = 5.5, 1.7  # kpc
 
 def _frames(impact: Impact, model: Stream) -> tuple[Array, Array]:
     """Myr ago, and positions (times, stars + 1, 2) along the stream and out of its plane; the subhalo is last."""
-    stage, body = prepare(model), subhalo(impact, model)
-    states = spray.spray(stage, body, _STARS, np.random.default_rng(0)).astype(float)
-    stars, path = spray.histories(stage, body, states)
-    hit = int(np.abs(stage.times - body.time).argmin())
+    grid, body = prepare(model), subhalo(impact, model)
+    states = spray.spray(grid, body, _STARS, np.random.default_rng(0)).astype(float)
+    stars, path = spray.histories(grid, body, states)
+    hit = int(np.abs(grid.times - body.time).argmin())
     followed = np.linalg.norm(stars[hit] - path[hit], axis=1).argsort()[: _STARS // 30]
-    shown = np.flatnonzero(stage.times > body.time - _BEFORE * GYR)
+    shown = np.flatnonzero(grid.times > body.time - _BEFORE * GYR)
     frames = []
     for node in shown:
         centre = stars[node, followed].mean(axis=0)
@@ -35,12 +35,12 @@ def _frames(impact: Impact, model: Stream) -> tuple[Array, Array]:
         along *= np.sign(np.cross(centre, along) @ pole)
         axes = np.array([along, pole - (pole @ along) * along])
         frames.append((np.vstack([stars[node], path[node]]) - centre) @ axes.T)
-    return -1000 * stage.times[shown] / GYR, np.array(frames)
+    return -1000 * grid.times[shown] / GYR, np.array(frames)
 
 
 def animate(path: Path, impact: Impact = MOCK_AAU, model: Stream = AAU) -> None:
     ago, frames = _frames(impact, model)
-    plt.style.use(Path(__file__).parents[1] / "book.mplstyle")
+    plt.style.use(Path(__file__).parents[1] / "plots" / "book.mplstyle")
     figure, axis = plt.subplots(figsize=(7.4, 2.9), dpi=100)
     (stars,) = axis.plot([], [], "o", color="#0072B2", markersize=1.3, alpha=0.7, markeredgewidth=0)
     (trail,) = axis.plot([], [], color="#D55E00", linewidth=0.8, linestyle=":")

@@ -8,9 +8,9 @@ from astropy.table import Table
 from matplotlib.figure import Figure
 
 from helpers.dynamics.units import Array
-from helpers.inference.figures import GUIDE
+from helpers.plots.posteriors import GUIDE
+from helpers.plots.stream_style import COLOURS
 from helpers.stream.prior import MASS
-from helpers.stream.style import COLOURS
 
 
 def precision(forecasts: Mapping[tuple[int, int], Table]) -> Figure:

@@ -10,10 +10,10 @@ import numpy as np
 from gala.units import galactic
 
 from helpers.dynamics.units import Array
-from helpers.stream import sky
-from helpers.stream.impact import Impact, encounter
-from helpers.stream.measuring import in_window
-from helpers.stream.model import AAU
+from helpers.stream.model.impact import Impact, encounter
+from helpers.stream.model.streams import AAU
+from helpers.survey import frames
+from helpers.survey.stars import PHI1, in_window
 
 _STEP = 2.0  # Myr
 _SPRAYS = (gd.ChenStreamDF, partial(gd.FardalStreamDF, gala_modified=False))
@@ -51,7 +51,7 @@ def _galaxy(rng: np.random.Generator) -> gp.Hamiltonian:
 
 def _subhalo(galaxy: gp.Hamiltonian, quiet: Array, hit: Hit) -> gd.DirectNBody:
     """Aimed at the stars of the ``quiet`` stream that lie nearest to the hit's phi1."""
-    nearest = np.abs(sky.to_sky(quiet, AAU)[sky.PHI1] - hit.phi1).argsort()[:40]
+    nearest = np.abs(frames.to_sky(quiet, AAU)[PHI1] - hit.phi1).argsort()[:40]
     then = _orbit(galaxy, quiet[:, nearest].mean(axis=1), -1000 * hit.time)[:, -1]
     outward, pole = (each / np.linalg.norm(each) for each in (then[:3], np.cross(then[:3], then[3:])))
     passing = encounter(hit.impact, then, np.array([outward, np.cross(pole, outward), pole]), hit.time)
@@ -66,9 +66,9 @@ def gala_stream(rng: np.random.Generator, n_stars: int = 4000, hit: Hit | None =
     The progenitor weighs 10,000 to 200,000 Msun, lies anywhere along the window, and has shed stars for 3 to 6 Gyr.
     """
     galaxy = _galaxy(rng)
-    middle = sky.from_sky(rng.normal(AAU.progenitor, _PROGENITOR_SCATTER)[:, None], AAU)[:, 0]
+    middle = frames.from_sky(rng.normal(AAU.progenitor, _PROGENITOR_SCATTER)[:, None], AAU)[:, 0]
     arc = np.hstack([_orbit(galaxy, middle, myr) for myr in (-60, 60)])
-    progenitor = arc[:, np.abs(sky.to_sky(arc, AAU)[sky.PHI1] - rng.uniform(-16, 8)).argmin()]
+    progenitor = arc[:, np.abs(frames.to_sky(arc, AAU)[PHI1] - rng.uniform(-16, 8)).argmin()]
     mass, n_steps = 1e4 * 20 ** rng.random(), round(rng.uniform(3000, 6000) / _STEP)
     kind, seed = _SPRAYS[rng.integers(len(_SPRAYS))], rng.integers(2**32)
     cluster = gp.PlummerPotential(m=mass, b=0.01, units=galactic)
@@ -81,4 +81,4 @@ def gala_stream(rng: np.random.Generator, n_stars: int = 4000, hit: Hit | None =
         return _states(generator.run(_position(progenitor), mass * u.Msun, others, **options)[0])
 
     states = spray(hit and _subhalo(galaxy, spray(None, share=4), hit))
-    return rng.permutation(in_window(sky.to_sky(states, AAU), AAU), axis=1)
+    return rng.permutation(in_window(frames.to_sky(states, AAU), AAU), axis=1)

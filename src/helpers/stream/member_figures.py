@@ -7,18 +7,18 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from helpers.dynamics.units import Array
-from helpers.inference import figures
-from helpers.stream import sky, subhaloes
-from helpers.stream.detection import Verdict
-from helpers.stream.measuring import Sample
+from helpers.plots import posteriors
+from helpers.plots.stream_style import COLOURS, TIMED_PARAMETERS, label
+from helpers.plots.streams import dots, draw_colours
+from helpers.stream import subhaloes
+from helpers.stream.checks.detection import Verdict
+from helpers.stream.checks.predictive import Check
 from helpers.stream.members import offsets_from_track
-from helpers.stream.model import Stream
-from helpers.stream.predictive import Check
+from helpers.stream.model.streams import Stream
+from helpers.stream.paper import as_timed_theta
 from helpers.stream.prior import MASS, PRIOR, RADIUS, TIME
-from helpers.stream.scenarios import COLUMNS
-from helpers.stream.star_figures import dots, draw_colours
-from helpers.stream.style import COLOURS, TIMED_PARAMETERS, label
-from helpers.stream.summaries import as_timed_theta
+from helpers.survey import frames
+from helpers.survey.stars import COLUMNS, Sample
 
 _COLOUR = COLOURS["real_stream"]
 _MOST_BARS = 400
@@ -70,7 +70,7 @@ def corner(samples: Table, truth: Array | None) -> Figure:
     theta = as_timed_theta(samples)
     if truth is not None:
         truth = np.append(PRIOR.unwrap(truth[:TIME], PRIOR.centre(theta[:, :TIME])), truth[TIME:])
-    figure = figures.corners({"real_stream": theta}, [_COLOUR], truth, TIMED_PARAMETERS)
+    figure = posteriors.corners({"real_stream": theta}, [_COLOUR], truth, TIMED_PARAMETERS)
     figure.legends.clear()
     return figure
 
@@ -108,7 +108,7 @@ def sky_map(places: Table, unperturbed: Array, model: Stream) -> Figure:
     low, high = np.percentile(shown["distance"], [2, 98])
     x, y = projected(shown)
     marks = axis.scatter(x, y, c=shown["distance"], s=3, linewidths=0, vmin=low, vmax=high, rasterized=True)
-    stream = subhaloes.on_sky(sky.from_sky(unperturbed[:, ::10], model))
+    stream = subhaloes.on_sky(frames.from_sky(unperturbed[:, ::10], model))
     axis.plot(*projected(stream), ".", color="#D55E00", markersize=1.5)
     ticks = np.arange(-120, 121, 60)
     axis.set_xticks(np.radians(ticks), [f"{-tick % 360}°" for tick in ticks])

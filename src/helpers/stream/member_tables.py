@@ -11,11 +11,11 @@ from scipy.signal import find_peaks
 from helpers.dynamics.units import Array
 from helpers.pipeline.markdown import text
 from helpers.samples import Limit
-from helpers.stream import flaws, summaries
+from helpers.stream import paper
+from helpers.stream.checks.predictive import Check
 from helpers.stream.members import Members
-from helpers.stream.predictive import Check
-from helpers.stream.scenarios import COLUMNS
-from helpers.stream.sky import UNITS
+from helpers.survey import nuisances
+from helpers.survey.stars import COLUMNS, UNITS
 
 Rows = list[tuple[object, ...]]
 
@@ -75,7 +75,7 @@ def parameters(samples: Table, of_prior: Table, limits: Sequence[Limit]) -> Rows
         if limit := _limit(name, limits, digits):
             rows.append((title, "a limit", "", limit, ""))
             continue
-        ours, prior = (summaries.column(each, name) for each in (samples, of_prior))
+        ours, prior = (paper.column(each, name) for each in (samples, of_prior))
         ends = np.percentile(ours, [2.5, 16, 50, 84, 97.5])
         narrowing = (ends[3] - ends[1]) / np.ptp(np.percentile(prior, [16, 84]))
         if name in _LOGARITHMIC:
@@ -115,7 +115,7 @@ def places(samples: Table) -> Rows:
 
 def fits(check: Check) -> Rows:
     """For each measured observable: its extra dispersion, the most allowed for, and the p-value."""
-    measured = zip(COLUMNS[1:], check.dispersions, flaws.MOST_DISPERSION, check.p_values, strict=True)
+    measured = zip(COLUMNS[1:], check.dispersions, nuisances.MOST_DISPERSION, check.p_values, strict=True)
     return [
         (
             f"`{name}`",

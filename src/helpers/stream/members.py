@@ -9,13 +9,11 @@ from scipy.special import ndtri
 
 from helpers.dynamics.units import Array
 from helpers.inputs import read_column
-from helpers.stream.features import Offsets
-from helpers.stream.flaws import INTERLOPER_SCATTER
-from helpers.stream.measuring import Sample, inside_window
-from helpers.stream.model import Stream
-from helpers.stream.scenarios import COLUMNS
-from helpers.stream.sky import DISTANCE, PHI1, PM1, PM2, UNITS
-from helpers.stream.tables import read_columns
+from helpers.stream.features.offsets import Offsets
+from helpers.stream.model.streams import Stream
+from helpers.survey.nuisances import INTERLOPER_SCATTER
+from helpers.survey.stars import COLUMNS, DISTANCE, PHI1, PM1, PM2, UNITS, Sample, inside_window
+from helpers.survey.tables import read_columns
 
 _NEIGHBOURS = 9  # in a running median
 _FEWEST_FOR_SCATTER = 5

@@ -6,11 +6,12 @@ import numpy as np
 from astropy.table import Table
 
 from helpers.files import atomic
-from helpers.stream import flaws
-from helpers.stream.impact import MOCK_AAU, Impact
+from helpers.stream.model.impact import MOCK_AAU, Impact
+from helpers.stream.model.simulator import simulate
 from helpers.stream.observing import observe
-from helpers.stream.scenarios import COLUMNS, Survey
-from helpers.stream.simulator import simulate
+from helpers.stream.scenarios import Survey
+from helpers.survey import nuisances
+from helpers.survey.stars import COLUMNS
 
 #: The example's impact and seed. Many draws have too few stars at the kink to show it; this one has enough.
 EXAMPLE = MOCK_AAU, 1
@@ -25,7 +26,7 @@ def write_mock_catalog(path: Path, impact: Impact, seed: int = 0) -> None:
     """As CSV. It is as wide and as hot as the real AAU, lists one star twice, and has another outside the window."""
     rng, stars = np.random.default_rng(seed), simulate(impact, 2000, seed)
     foreign = rng.random(len(stars)) < _INTERLOPERS
-    for name, extra, wild in zip(COLUMNS[1:], _EXTRA_SCATTER, flaws.INTERLOPER_SCATTER, strict=True):
+    for name, extra, wild in zip(COLUMNS[1:], _EXTRA_SCATTER, nuisances.INTERLOPER_SCATTER, strict=True):
         stars[name] += np.where(foreign, wild, extra) * rng.standard_normal(len(stars))
     seen = Table(observe(stars, _SURVEY, rng), masked=True, meta={})
     seen = seen[~np.any([(low < seen["phi1"]) & (seen["phi1"] < high) for low, high in _UNOBSERVED], axis=0)]

@@ -8,13 +8,13 @@ import numpy as np
 from astropy.table import MaskedColumn, Table, vstack
 
 from helpers.inputs import Seed
-from helpers.stream import variety
-from helpers.stream.measuring import Sample, draw_varied, in_window, measure, select
-from helpers.stream.model import Stream
-from helpers.stream.scenarios import COLUMNS, Survey, surveys_of
-from helpers.stream.simulator import model_of
-from helpers.stream.sky import DISTANCE, UNITS
-from helpers.stream.tables import read_columns
+from helpers.stream.model.simulator import model_of
+from helpers.stream.model.streams import Stream
+from helpers.stream.scenarios import Survey, surveys_of
+from helpers.survey import random_samples
+from helpers.survey.measuring import draw_varied, measure, select
+from helpers.survey.stars import COLUMNS, DISTANCE, UNITS, Sample, in_window
+from helpers.survey.tables import read_columns
 
 
 def _as_masked_table(sample: Sample) -> Table:
@@ -64,7 +64,7 @@ def observe(stars: Table, scenario: str | Survey, seed: Seed = None, *, model: S
         inside = inside.take(rng.permutation(inside.shape[1]), axis=1)
 
     tables = [
-        _as_masked_table(draw_varied(inside, survey, model, rng, variety.SIZES[0]))
+        _as_masked_table(draw_varied(inside, survey, model, rng, random_samples.SIZES[0]))
         if survey.varied
         else _as_table(measure(select(inside, survey), survey, model, rng), survey)
         for survey in surveys

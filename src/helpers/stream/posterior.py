@@ -7,15 +7,15 @@ import numpy as np
 from astropy.table import Table
 
 from helpers.inference.posterior import Density
-from helpers.inference.refinement import Simulator, refine
+from helpers.inference.refinement.rounds import Simulator, refine
 from helpers.inference.threads import one_thread
 from helpers.inputs import Seed, whole_number
 from helpers.samples import Limit, Sampled
-from helpers.stream import edges
-from helpers.stream.impact import UNITS, Impact
-from helpers.stream.model import Stream
+from helpers.stream.checks import edges
+from helpers.stream.model.impact import UNITS, Impact
+from helpers.stream.model.sites import Sites, place_of
+from helpers.stream.model.streams import Stream
 from helpers.stream.prior import PLACE, TIME
-from helpers.stream.sites import Sites, place_of
 
 _DRAWS_FOR_LIMITS = 2000
 _MOST_ROUNDS, _FEWEST_STREAMS, _MOST_STREAMS = 20, 500, 100_000

@@ -8,14 +8,14 @@ from astropy.table import Table
 from matplotlib.figure import Figure
 
 from helpers.dynamics.units import Array
-from helpers.inference import figures
 from helpers.inference.diagnostics import Report
-from helpers.stream.impact import Impact
-from helpers.stream.model import AAU, Stream
+from helpers.plots import posteriors
+from helpers.plots.stream_style import COLOURS, PARAMETERS
+from helpers.plots.streams import draw_sky
+from helpers.stream.model.impact import Impact
+from helpers.stream.model.streams import AAU, Stream
+from helpers.stream.paper import PAPER, TABLE_2, as_theta, kick, like_twins, table_2_columns
 from helpers.stream.prior import ALPHA, MASS, PRIOR, W_PAR, W_PERP
-from helpers.stream.star_figures import draw_sky
-from helpers.stream.style import COLOURS, PARAMETERS
-from helpers.stream.summaries import PAPER, TABLE_2, as_theta, kick, like_twins, table_2_columns
 
 
 def _with_total_speed(theta: Array) -> Array:
@@ -28,7 +28,7 @@ def corners(samples: Mapping[str, Table], truth: Impact) -> Figure:
     """The paper's Figures 6 and 9, which show w_tot in place of w_par."""
     labels = [r"$w_\mathrm{tot}$ [km/s]" if k == W_PAR else text for k, text in enumerate(PARAMETERS)]
     thetas = {name: _with_total_speed(PRIOR.unwrap(as_theta(table), truth.theta)) for name, table in samples.items()}
-    return figures.corners(thetas, [COLOURS[name] for name in samples], _with_total_speed(truth.theta), labels)
+    return posteriors.corners(thetas, [COLOURS[name] for name in samples], _with_total_speed(truth.theta), labels)
 
 
 def by_strength(reports: Mapping[str, Report], n_bins: int = 8) -> Figure:
@@ -80,7 +80,7 @@ def over_noise(intervals: Mapping[str, Array], truth: Impact) -> Figure:
                 draws[:, k, 0], np.full(len(draws), row - 0.15), ".", color=COLOURS[name], markersize=3, alpha=0.5
             )
             axis.plot(PAPER["table_2"][name][k][0], row + 0.15, "kx", markersize=5)
-        axis.axvline(table_2_columns(truth.theta)[k], **figures.GUIDE)
+        axis.axvline(table_2_columns(truth.theta)[k], **posteriors.GUIDE)
         axis.set(xlabel=list(TABLE_2)[k], xlim=(0, None))
     axes[0].set_yticks(range(len(intervals)), list(intervals))
     axes[0].invert_yaxis()

@@ -4,10 +4,8 @@ import tomllib
 from dataclasses import dataclass
 from importlib.resources import files
 
-from helpers.stream.photometry import SPECTROGRAPHS
-
-#: The observables, in the order of every (6, n) array of stars.
-COLUMNS = ("phi1", "phi2", "distance", "pm1", "pm2", "vr")
+from helpers.survey.photometry import SPECTROGRAPHS
+from helpers.survey.stars import COLUMNS
 
 
 @dataclass(frozen=True)

@@ -6,11 +6,11 @@ import ipywidgets
 import numpy as np
 from matplotlib.figure import Figure
 
-from helpers.stream.impact import UNITS, Impact
-from helpers.stream.model import Stream
+from helpers.plots.streams import draw_sky
+from helpers.stream.model.impact import UNITS, Impact
+from helpers.stream.model.simulator import simulate
+from helpers.stream.model.streams import Stream
 from helpers.stream.prior import MASS, PRIOR, RADIUS
-from helpers.stream.simulator import simulate
-from helpers.stream.star_figures import draw_sky
 
 _STARS = 5000
 

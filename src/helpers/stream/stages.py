@@ -10,24 +10,25 @@ import torch
 from astropy.table import Table
 
 from helpers.files import atomic
-from helpers.inference import calibration
-from helpers.inference.architecture import Architecture
-from helpers.inference.device import best_device
 from helpers.inference.diagnostics import Report, diagnose
-from helpers.inference.schedule import Schedule
-from helpers.inference.spool import Spool
+from helpers.inference.networks.architecture import Architecture
+from helpers.inference.training import calibration
+from helpers.inference.training.device import best_device
+from helpers.inference.training.schedule import Schedule
+from helpers.inference.training.spool import Spool
 from helpers.pipeline import cluster
-from helpers.pipeline.progress import progress
+from helpers.pipeline.contents import stream_jobs
 from helpers.pipeline.recipes import digest
 from helpers.pipeline.results import Result, Run
-from helpers.stream import datasets, plan
+from helpers.progress import progress
+from helpers.stream import datasets
+from helpers.stream.checks.guard import Guard
 from helpers.stream.estimator import Estimator, load_estimator, shipped_path
-from helpers.stream.estimator_member import Member
-from helpers.stream.features import Offsets
-from helpers.stream.guard import Guard
-from helpers.stream.learning import learn
+from helpers.stream.features.offsets import Offsets
 from helpers.stream.scenarios import SURVEYS, surveys_of
-from helpers.stream.variety import SIZES
+from helpers.stream.survey_network import SurveyNetwork
+from helpers.stream.training import learn
+from helpers.survey.random_samples import SIZES
 
 _ESTIMATOR, _REPORT = "estimator.safetensors", "report.npz"
 _MOST_GUARDED = 200_000  # streams that set the guard's limits
@@ -35,7 +36,7 @@ _MOST_GUARDED = 200_000  # streams that set the guard's limits
 
 def estimator_path(run: Run, scenario: str) -> Path:
     """Where `load_estimator` finds the scenario's current estimator."""
-    run.current(plan.estimator_name(scenario))  # refuses one that is missing or stale
+    run.current(stream_jobs.estimator_name(scenario))  # refuses one that is missing or stale
     return run.folder / "estimators" / f"{scenario}.safetensors"
 
 
@@ -70,7 +71,7 @@ def _train(run: Run, scenario: str, result: Result, architecture: Architecture, 
         some = torch.arange(0, spool.shape[0], 1 + spool.shape[0] // _MOST_GUARDED)
         chunks = (features.guarded(spool[rows, 0].cpu().numpy()) for rows in some.split(4096))
         guard = Guard.fit(chunks, len(survey.columns) - 1)
-    member = Member(survey, features, architecture, network, sizes, history, provenance, guard)
+    member = SurveyNetwork(survey, features, architecture, network, sizes, history, provenance, guard)
     Estimator(campaign.model, campaign.prior, (member,)).save(result.folder / _ESTIMATOR)
 
 
@@ -79,8 +80,8 @@ def train_estimator(
 ) -> Estimator:
     """Train on the scenario's stored features, calibrate, and save the estimator. An interrupted run resumes."""
     settings = {"architecture": architecture, "schedule": schedule, "seed": seed, "surrogate_steps": surrogate_steps}
-    inputs = [run.current(plan.features_name(scenario))]
-    result = run.open(plan.estimator_name(scenario), settings, inputs, plan.TRAINING_SOURCES)
+    inputs = [run.current(stream_jobs.features_name(scenario))]
+    result = run.open(stream_jobs.estimator_name(scenario), settings, inputs, stream_jobs.TRAINING_SOURCES)
     if not result.finished:
         cluster.train(partial(_train, run, scenario, result, architecture, schedule))
         for checkpoint in result.folder.glob("checkpoint*.pt"):
@@ -104,8 +105,8 @@ def scenario_estimator(run: Run, scenario: str) -> Estimator:
     parts = [survey.name for survey in surveys_of(scenario)]
     if parts == [scenario]:
         return load_estimator(estimator_path(run, scenario))
-    inputs = [run.current(plan.estimator_name(part)) for part in parts]
-    result = run.open(plan.estimator_name(scenario), {}, inputs, plan.COMBINING_SOURCES)
+    inputs = [run.current(stream_jobs.estimator_name(part)) for part in parts]
+    result = run.open(stream_jobs.estimator_name(scenario), {}, inputs, stream_jobs.COMBINING_SOURCES)
     if not result.finished:
         _combine(run, parts).save(result.folder / _ESTIMATOR)
     return _publish(run, scenario, result)
@@ -120,9 +121,12 @@ def ship(run: Run, scenario: str) -> None:
 def diagnose_estimator(run: Run, scenario: str, n_samples: int, seed: int = 0) -> Report:
     """Test the scenario's estimator on every test stream, and save the report."""
     estimator = scenario_estimator(run, scenario)
-    inputs = [run.current(plan.estimator_name(scenario))]
+    inputs = [run.current(stream_jobs.estimator_name(scenario))]
     result = run.open(
-        plan.report_name(scenario), {"n_samples": n_samples, "seed": seed}, inputs, plan.DIAGNOSTIC_SOURCES
+        stream_jobs.report_name(scenario),
+        {"n_samples": n_samples, "seed": seed},
+        inputs,
+        stream_jobs.DIAGNOSTIC_SOURCES,
     )
     if not result.finished:
         tests = [datasets.load_split(run, member.survey.name, "test") for member in estimator.members]
@@ -135,14 +139,14 @@ def diagnose_estimator(run: Run, scenario: str, n_samples: int, seed: int = 0) -
 
 
 def load_report(run: Run, scenario: str) -> Report:
-    return Report.load(run.current(plan.report_name(scenario)).folder / _REPORT)
+    return Report.load(run.current(stream_jobs.report_name(scenario)).folder / _REPORT)
 
 
 def store_mock_samples(run: Run, samples: Mapping[str, Table], **parameters: object) -> Result:
     """Keep each scenario's posterior samples as ``<scenario>.fits``. ``parameters`` say what they are of."""
-    inputs = [run.current(plan.estimator_name(scenario)) for scenario in samples]
+    inputs = [run.current(stream_jobs.estimator_name(scenario)) for scenario in samples]
     content = {name: digest(table.as_array().tobytes()) for name, table in samples.items()}
-    result = run.open(plan.MOCK, {**parameters, "content": content}, inputs, [])
+    result = run.open(stream_jobs.MOCK, {**parameters, "content": content}, inputs, [])
     if not result.finished:
         for scenario, table in samples.items():
             with atomic(result.folder / f"{scenario}.fits") as scratch:

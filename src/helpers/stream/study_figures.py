@@ -4,11 +4,11 @@ import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.figure import Figure
 
-from helpers.inference import figures
 from helpers.pipeline.studies import Study
+from helpers.plots import posteriors
+from helpers.plots.stream_style import COLOURS, PARAMETERS
+from helpers.stream.paper import PAPER
 from helpers.stream.prior import MASS
-from helpers.stream.style import COLOURS, PARAMETERS
-from helpers.stream.summaries import PAPER
 
 AMORTISED, REFINED, THEIRS = "#E69F00", "#0072B2", "#D55E00"
 _GAIN = "information gain [nats]"
@@ -21,7 +21,7 @@ def scaling(study: Study) -> Figure:
             if rows := study.where(scenario=name, surrogate=surrogate):
                 points = np.array([(row["n_streams"], row["gain"]) for row in rows])
                 axis.plot(*points.T, style, color=COLOURS[name], markersize=4, label=label)
-        axis.axhline(PAPER["gain"][name], **figures.GUIDE, label="the paper")
+        axis.axhline(PAPER["gain"][name], **posteriors.GUIDE, label="the paper")
         axis.set(title=name, xscale="log", xlabel="training streams", ylabel=_GAIN)
     axes[0].legend(loc="lower right")
     return figure
@@ -46,7 +46,7 @@ def head_to_head(study: Study) -> Figure:
     seconds, _, gains = theirs["history"]
     axis.plot(seconds, gains, color=THEIRS, label="the paper's features and network")
     axis.plot(theirs["seconds"], theirs["gain"], "o", color=THEIRS)
-    axis.axhline(theirs["gain"], **figures.GUIDE)
+    axis.axhline(theirs["gain"], **posteriors.GUIDE)
     axis.plot(*np.array([(row["seconds"], row["gain"]) for row in ours]).T, "o-", color=REFINED, label="ours")
     axis.set(xscale="log", xlabel="training time on one core [s]", ylabel=_GAIN, ylim=(0, None))
     axis.legend(loc="lower left")
@@ -78,4 +78,4 @@ def refined_mock(study: Study) -> Figure:
     (row,), per_cent = study.where(mock=True), 100 * np.log(10)
     offsets = np.subtract(row["refined_samples"], row["truth"]) * [per_cent, per_cent, 1, 1, 1000, 1]
     names = ("$M$ [%]", "$r$ [%]", *PARAMETERS[2:4], "$b$ [pc]", PARAMETERS[5])
-    return figures.corners({"refined less true": offsets}, [REFINED], np.zeros(len(names)), names)
+    return posteriors.corners({"refined less true": offsets}, [REFINED], np.zeros(len(names)), names)

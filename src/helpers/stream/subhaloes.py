@@ -6,8 +6,8 @@ import numpy as np
 from astropy.table import Table
 
 from helpers.dynamics.units import Array
-from helpers.stream.sites import Sites
-from helpers.stream.sky import SUN
+from helpers.stream.model.sites import Sites
+from helpers.survey.frames import SUN
 
 _CELLS = (72, 36)  # of equal area, in RA and in the sine of Dec
 _WHOLE_SKY = 4 * np.pi * np.degrees(1) ** 2

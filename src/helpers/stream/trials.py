@@ -14,19 +14,20 @@ from astropy.table import Table
 from helpers.dynamics.units import Array
 from helpers.inference.diagnostics import Report, diagnose
 from helpers.inference.ranks import ranks_of
+from helpers.pipeline.contents import stream_jobs
 from helpers.pipeline.parallel import gather, shards
 from helpers.pipeline.results import Run
-from helpers.stream import plan, summaries
+from helpers.stream import paper
 from helpers.stream.campaign import Campaign
 from helpers.stream.estimator import Estimator, shipped
-from helpers.stream.impact import MOCK_AAU, Impact
-from helpers.stream.measuring import measure, select
+from helpers.stream.model.impact import MOCK_AAU, Impact
+from helpers.stream.model.simulator import simulate
 from helpers.stream.observing import observe
 from helpers.stream.posterior import Posterior
 from helpers.stream.prior import NAMES
 from helpers.stream.scenarios import PAPER_SCENARIOS
-from helpers.stream.simulator import simulate
-from helpers.stream.sky import PHI1
+from helpers.survey.measuring import measure, select
+from helpers.survey.stars import PHI1
 
 #: No estimator was trained, tuned or calibrated on streams of this seed.
 SEED = 2513
@@ -111,7 +112,11 @@ class Trials:
     def make(cls, run: Run, n_streams: int, n_thinned: int) -> Trials:
         """The first ``n_thinned`` streams are also tried with their stars thinned. The results are kept."""
         make = partial(_try_all, n_streams, n_thinned)
-        return cls(run.keep(plan.TRIALS, {"streams": n_streams, "thinned": n_thinned}, [], plan.TRIAL_SOURCES, make))
+        return cls(
+            run.keep(
+                stream_jobs.TRIALS, {"streams": n_streams, "thinned": n_thinned}, [], stream_jobs.TRIAL_SOURCES, make
+            )
+        )
 
     def report(self, scenario: str, sample: str = "none") -> Report:
         """``sample`` is a thinning, or a kind of sample."""
@@ -135,7 +140,7 @@ def _one_mock(seed: int) -> dict[str, Array]:
     rows = {}
     for name, posterior in _posteriors(simulate(MOCK_AAU, seed=SEED + seed), seed).items():
         samples = posterior.sample(_MOCK_SAMPLES, seed)
-        rows[name] = np.append(summaries.intervals(samples), summaries.like_twins(samples, MOCK_AAU).mean(axis=1))
+        rows[name] = np.append(paper.intervals(samples), paper.like_twins(samples, MOCK_AAU).mean(axis=1))
     return rows
 
 
@@ -149,7 +154,7 @@ def mock_draws(run: Run, n_draws: int) -> dict[str, tuple[Array, Array]]:
         draws = gather([partial(_one_mock, seed) for seed in range(n_draws)], "draws")
         return {name: np.array([draw[name] for draw in draws if name in draw]) for name in PAPER_SCENARIOS}
 
-    kept = run.keep(plan.MOCK_DRAWS, {"draws": n_draws}, [], plan.TRIAL_SOURCES, make)
+    kept = run.keep(stream_jobs.MOCK_DRAWS, {"draws": n_draws}, [], stream_jobs.TRIAL_SOURCES, make)
     return {name: (rows[:, :-2].reshape(len(rows), -1, 3), rows[:, -2:]) for name, rows in kept.items()}
 
 

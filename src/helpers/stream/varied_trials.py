@@ -6,17 +6,18 @@ from functools import partial
 import numpy as np
 
 from helpers.dynamics.units import Array
+from helpers.pipeline.contents import stream_jobs
 from helpers.pipeline.parallel import gather, shards
 from helpers.pipeline.results import Run
-from helpers.stream import flaws, plan
 from helpers.stream.campaign import Campaign
 from helpers.stream.estimator import shipped
-from helpers.stream.measuring import Sample, measure_apart, merge
 from helpers.stream.members import strays
-from helpers.stream.model import Stream
-from helpers.stream.scenarios import COLUMNS, SURVEYS, Survey
-from helpers.stream.sky import DISTANCE, PHI1, PM1, VR
+from helpers.stream.model.streams import Stream
+from helpers.stream.scenarios import SURVEYS, Survey
 from helpers.stream.trials import Trials, diagnose_shipped
+from helpers.survey import nuisances
+from helpers.survey.measuring import measure_apart, merge
+from helpers.survey.stars import COLUMNS, DISTANCE, PHI1, PM1, VR, Sample
 
 #: No estimator was trained, tuned or calibrated on streams of this seed.
 SEED = 2514
@@ -72,7 +73,7 @@ def _features(scenario: str, sample: Sample) -> Array:
 
 def _of_each_kind(scenario: str, stars: Array, rng: np.random.Generator) -> dict[str, Array]:
     (member,), model, found = shipped(scenario).members, shipped(scenario).model, {}
-    stars = flaws.spoil(stars, *model.window, rng) if member.survey.realistic else stars
+    stars = nuisances.spoil(stars, *model.window, rng) if member.survey.realistic else stars
     for kind in KINDS:
         sample = sample_of_kind(kind, stars, model, rng)
         if member.survey.realistic:
@@ -142,4 +143,4 @@ def try_varied(run: Run, n_streams: int) -> Trials:
     False alarms are by "<estimator>-<kind>".
     """
     make = partial(_try_all, n_streams)
-    return Trials(run.keep(plan.VARIED_TRIALS, {"streams": n_streams}, [], plan.TRIAL_SOURCES, make))
+    return Trials(run.keep(stream_jobs.VARIED_TRIALS, {"streams": n_streams}, [], stream_jobs.TRIAL_SOURCES, make))

@@ -1,0 +1,1 @@
+"""Whether a catalogue is like the simulations."""

@@ -1,0 +1,1 @@
+"""The Milky Way, the LMC, and the halo stars that feel them."""

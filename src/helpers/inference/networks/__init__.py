@@ -1,0 +1,1 @@
+"""The networks, and the descriptions that they are built from."""

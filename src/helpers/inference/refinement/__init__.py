@@ -1,0 +1,1 @@
+"""Sharpening one posterior with simulations that are aimed at it."""

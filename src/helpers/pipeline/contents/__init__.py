@@ -1,0 +1,1 @@
+"""Which notebooks make the book."""

@@ -1,0 +1,92 @@
+"""``make infer``: a catalogue's report and its samples, from the book's own notebook."""
+
+import hashlib
+import shutil
+import tempfile
+from collections.abc import Mapping
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+import joblib
+from astropy.table import Table
+
+from helpers.files import atomic
+from helpers.pipeline import markdown
+from helpers.pipeline.building import notebooks
+from helpers.pipeline.building.standalone import standalone
+from helpers.pipeline.contents.stream_jobs import MEMBERS_NOTEBOOK
+from helpers.pipeline.results import PROJECT
+from helpers.stream.catalog import read_catalog
+
+REPORT, SAMPLES = "report.html", "samples.ecsv"
+#: The version of the samples' header. One that gives none is version 1, which has no source.
+FORMAT = 2
+
+
+def source_of(catalog: str | Path, index: int | None) -> dict[str, Any]:
+    """What the samples' header says of the stars that they came from."""
+    with Path(catalog).open("rb") as file:
+        sha256 = hashlib.file_digest(file, "sha256").hexdigest()
+    return {"FORMAT": FORMAT, "SOURCE": str(Path(catalog).resolve()), "SOURCE_SHA256": sha256, "SOURCE_INDEX": index}
+
+
+def _header(folder: Path) -> Mapping[str, Any]:
+    return Table.read(folder / SAMPLES, format="ascii.ecsv").meta
+
+
+def _is_free(folder: Path, source: Mapping[str, Any]) -> bool:
+    """Whether all that a report would replace there came from the same catalogue, perhaps since moved or edited."""
+    if not any((folder / name).exists() for name in (REPORT, SAMPLES)):
+        return True
+    try:
+        same = {key for key, value in _header(folder).items() if key in source and source[key] == value}
+    except OSError, ValueError:
+        return False
+    return "SOURCE_INDEX" in same and bool(same & {"SOURCE", "SOURCE_SHA256"})
+
+
+def folder_for(catalog: Path, index: int | None, out: Path | None) -> Path:
+    """``out``, or by default the first folder under reports/ that has the catalogue's name and is not another's."""
+    source, name = source_of(catalog, index), catalog.name.replace(".", "-")
+    if out is None:
+        folders = (Path("reports", f"{name}-{number}" if number > 1 else name) for number in count(1))
+        return next(folder for folder in folders if _is_free(folder, source))
+    if any((out / each).exists() and (out / each).samefile(catalog) for each in (REPORT, SAMPLES)):
+        raise ValueError(f"the results would overwrite the catalogue itself, {catalog}; give another OUT= (or --out)")
+    if not _is_free(out, source):
+        raise ValueError(
+            f"{out} has a {REPORT} or a {SAMPLES} that is not known to come from {catalog}; "
+            "give another OUT= (or --out), or delete them"
+        )
+    return out
+
+
+def write_report(
+    catalog: Path, out: Path | None, columns: Mapping[str, str], index: int | None = None, **parameters: Any
+) -> tuple[Path, str]:
+    """Returns the folder and the verdict. Both files are replaced only once both are made."""
+    read_catalog(catalog, columns, index=index)  # a bad file is refused before a kernel is started
+    folder_for(catalog, index, out)  # and so is a folder that is taken
+    source = notebooks.latest(PROJECT / "notebooks" / MEMBERS_NOTEBOOK)
+    parameters |= {
+        "catalog": str(catalog.absolute()),
+        "columns": dict(columns),
+        "index": index,
+        "samples_file": SAMPLES,
+    }
+    with tempfile.TemporaryDirectory() as name:
+        scratch = Path(name)
+        with notebooks.start(source, parameters, scratch, scratch, joblib.cpu_count()) as process:
+            try:
+                failed = process.wait() != 0
+            finally:
+                process.terminate()
+        if failed:
+            raise ValueError(notebooks.error(scratch).removeprefix("ValueError: ") or (scratch / "log.txt").read_text())
+        page = standalone(notebooks.page(source, scratch, markdown.text(catalog.name)), catalog.name)
+        folder = folder_for(catalog, index, out)  # another run may have taken one meanwhile
+        with atomic(folder / REPORT) as report, atomic(folder / SAMPLES) as samples:
+            report.write_text(page, "utf-8")
+            shutil.copyfile(scratch / SAMPLES, samples)
+        return folder, _header(scratch)["VERDICT"]

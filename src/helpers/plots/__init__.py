@@ -1,0 +1,1 @@
+"""The book's style, and the figures that several notebooks draw."""

@@ -1,0 +1,57 @@
+"""Simulated streams to set a sample against."""
+
+from collections.abc import Sequence
+from functools import cache
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from helpers.dynamics.units import Array
+from helpers.stream.features.offsets import Tracks
+from helpers.stream.members import offsets_from_track
+from helpers.stream.model.simulator import simulate_array
+from helpers.stream.model.spray import Subhalo
+from helpers.stream.model.streams import Stream
+from helpers.survey.stars import PHI1, Sample, in_window
+
+_NODES, _STARS, _QUIET_STARS = 96, 4000, 100_000
+_CHOICES = 3  # the simulated stars for each real one
+
+
+class Streams(NamedTuple):
+    nodes: Array
+    #: (streams, observables, nodes): each one's offset from the unperturbed track, and its spread about that.
+    tracks: Array
+    spreads: Array
+    #: The offsets (6, n) of some of the first stream's stars; the first row is phi1.
+    example: Array
+
+    def first(self, n: int) -> Self:
+        return self._replace(tracks=self.tracks[:n], spreads=self.spreads[:n])
+
+    def at(self, k: int, phi1: Array) -> Array:
+        """One observable's tracks and spreads at some stars; shape (2, streams, stars)."""
+        return np.array(
+            [[np.interp(phi1, self.nodes, row) for row in each[:, k]] for each in (self.tracks, self.spreads)]
+        )
+
+
+def _simulate(subhaloes: Sequence[Subhalo | None], n_stars: int, model: Stream, rng: np.random.Generator) -> Streams:
+    fitter = Tracks.of(model, _NODES)
+    tracks, spreads = np.empty((2, len(subhaloes), len(fitter.widths), _NODES))
+    for draw, subhalo in reversed(list(enumerate(subhaloes))):
+        stars = in_window(simulate_array(subhalo, n_stars, rng, model), model).astype(float)
+        tracks[draw], spreads[draw] = fitter.fit(Sample(stars, np.zeros_like(stars)))[:2] * np.c_[[*fitter.widths]]
+    shown = stars[:, :_STARS]
+    return Streams(fitter.nodes, tracks, spreads, np.vstack([shown[PHI1], offsets_from_track(shown, model)]))
+
+
+def streams_for(sample: Sample, subhaloes: Sequence[Subhalo], model: Stream, rng: np.random.Generator) -> Streams:
+    """One for each subhalo, from more stars than the sample has."""
+    return _simulate(subhaloes, max(_STARS, _CHOICES * sample.values.shape[1]), model, rng)
+
+
+@cache
+def quiet(model: Stream) -> Streams:
+    """The one with no impact."""
+    return _simulate([None], _QUIET_STARS, model, np.random.default_rng(0))

@@ -1,0 +1,1 @@
+"""What the networks read: a fixed-size summary of a sample of stars."""

@@ -1,0 +1,1 @@
+"""A stream, its impacts, and the spray that makes its stars."""

@@ -1,0 +1,1 @@
+"""Reading a file of stars as archives give it."""
