@@ -12,7 +12,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from helpers.inference import DEVICE
+from helpers.inference.settings import DEVICE
 
 _PARTS = ("stream", "halo")
 

@@ -38,8 +38,8 @@ def say(text: str) -> None:
     display(Markdown(text))
 
 
-def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    display(Markdown(markdown.table(header, rows)))
+def table(header: Sequence[str], rows: Iterable[Sequence[object]], measured: str = "") -> None:
+    display(Markdown(markdown.table(header, rows)), metadata={"measured": measured} if measured else None)
 
 
 def preview(rows: Table, n: int = 3) -> None:

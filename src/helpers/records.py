@@ -54,7 +54,7 @@ def name_of(cls: type) -> str:
 
 
 def _subclasses(cls: type) -> Iterator[type]:
-    for each in cls.__subclasses__():
+    for each in type.__subclasses__(cls):
         yield from (each, *_subclasses(each))
 
 

@@ -142,7 +142,7 @@ def test_examples_that_a_gpu_has_no_room_for_teach_the_same(monkeypatch):
         return history["validation"]
 
     whole = learnt()
-    monkeypatch.setattr(training, "has_room", lambda *_: False)
+    monkeypatch.setattr(loop, "has_room", lambda *_: False)
     monkeypatch.delattr(Spool, "whole")
     assert learnt() == pytest.approx(whole, abs=0.01)
 

@@ -19,6 +19,7 @@ from hypothesis import strategies as st
 from helpers import stream
 from helpers.stream.members import read_members
 from helpers.survey import frames
+from helpers.survey.catalog import limits
 from helpers.survey.stars import COLUMNS
 
 FIRST_ID = 5040039054071916673  # odd, so that no float can hold it

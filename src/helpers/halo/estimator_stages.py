@@ -34,14 +34,14 @@ def _fit(run: Run, steps: int, seed: int, provenance: dict[str, object]) -> Esti
         return np.concatenate([statistics.statistics(stars), modes.of_coefficients(modes.basis.coefficients(stars))])
 
     theta, measured = datasets.summarise(run, mixed, measure)
-    statistics, amplitudes = np.hsplit(measured, [statistics.N_STATISTICS])
+    checked, amplitudes = np.hsplit(measured, [statistics.N_STATISTICS])
     pooled = np.concatenate(datasets.summarise(run, mixed, lambda stars: stars[:, :each])[1], 1)
     weights = modes.responsive(smooth_coordinates(theta, prior), amplitudes, pooled, setup.n_stars)
     compression = modes.compression(weights)
     validation = datasets.summarise(run, halo_jobs.catalogues_name("mixed_validation"), compression)
     likelihood = Likelihood.fit(prior, (theta, amplitudes @ weights.T), validation, steps, seed)
     provenance |= {"catalogues": n_mixed, "simulation_seed": setup.seed, "seconds": time.monotonic() - started}
-    return Estimator(compression, likelihood, Checks.fit(prior, theta, statistics), setup.n_stars, provenance)
+    return Estimator(compression, likelihood, Checks.fit(prior, theta, checked), setup.n_stars, provenance)
 
 
 def train_estimator(run: Run, steps: int, seed: int = 0) -> Estimator:

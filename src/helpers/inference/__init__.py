@@ -1,4 +1,6 @@
 """Neural posterior estimation: networks, training, posteriors and diagnostics. It knows no astronomy."""
 
-#: The variable that names where to train: "cpu", "cuda", or one GPU, as in "cuda:1". `make` sets it from DEVICE=.
-DEVICE = "KINKS_DEVICE"
+import lazy_loader
+
+# __init__.pyi lists the names. Each is imported on first use, since torch and numba take seconds.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

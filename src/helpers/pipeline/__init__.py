@@ -1,1 +1,6 @@
-"""Profiles, stored results, and the build that runs the notebooks and renders the site."""
+"""Cached steps and datasets, and the build that runs the notebooks."""
+
+import lazy_loader
+
+# __init__.pyi lists the names. Each is imported on first use, since torch and numba take seconds.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

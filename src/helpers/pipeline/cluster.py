@@ -10,7 +10,7 @@ from typing import Any
 import numba
 from threadpoolctl import threadpool_limits
 
-from helpers.inference import DEVICE
+from helpers.inference.settings import DEVICE
 from helpers.pipeline.recipes import key_of, make_recipe
 from helpers.pipeline.results import project_root
 from helpers.progress import PROGRESS_FILE

@@ -12,6 +12,7 @@ from helpers.stream.model.simulator import model_of
 from helpers.stream.model.streams import Stream
 from helpers.stream.scenarios import Survey, surveys_of
 from helpers.survey import random_samples
+from helpers.survey.frames import Sun as Sun
 from helpers.survey.measuring import draw_varied, measure, select
 from helpers.survey.stars import COLUMNS, DISTANCE, UNITS, Sample, in_window
 from helpers.survey.tables import read_columns

@@ -9,7 +9,7 @@ from functools import cache
 
 import torch
 
-from helpers.inference import DEVICE
+from helpers.inference.settings import DEVICE
 
 _CPU = torch.device("cpu")
 

@@ -1,0 +1,2 @@
+from .posteriors import GUIDE as GUIDE
+from .posteriors import Series as Series
