@@ -23,7 +23,7 @@ from helpers import halo, page, stream
 from helpers.halo import sky
 from helpers.halo.model.simulator import read_stars
 from helpers.pipeline.contents import stream_jobs
-from helpers.pipeline.results import Run
+from helpers.pipeline.run import Run
 from helpers.plots import haloes
 from helpers.stream import paper, result_figures, trials
 

@@ -6,7 +6,7 @@ import pytest
 from helpers.pipeline import recipes
 from helpers.pipeline.building.builder import with_overrides
 from helpers.pipeline.contents import book
-from helpers.pipeline.results import Run
+from helpers.pipeline.run import Run
 
 
 @pytest.fixture

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from helpers.pipeline.results import PROJECT
+from helpers.pipeline.project import PROJECT
 
 VERSION = (PROJECT / ".python-version").read_text().strip()
 FAILING = "exit 127"

@@ -5,13 +5,13 @@ import subprocess
 import sys
 import zipfile
 
-from helpers.pipeline.results import PROJECT
+from helpers.pipeline.project import PROJECT
 
 LOOK = """
 import helpers
 from helpers import contents, stream
 from helpers.pipeline import site, studies
-from helpers.pipeline.results import Run
+from helpers.pipeline import Run
 
 run = Run("quick")
 assert "a folder" in helpers.__file__ and run.root.name == "empty"

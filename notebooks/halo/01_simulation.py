@@ -20,7 +20,7 @@ from helpers.halo import datasets, sky, stationarity
 from helpers.halo.campaign import Campaign
 from helpers.halo.model import frame
 from helpers.halo.summaries import moments
-from helpers.pipeline.results import Run
+from helpers.pipeline.run import Run
 from helpers.plots import halo_style, haloes
 
 run = Run(profile)

@@ -18,7 +18,7 @@ from helpers.halo.summaries.moments import moments
 from helpers.halo.summaries.scores import Exact, score
 from helpers.inference.fisher import widths
 from helpers.inference.training.schedule import Schedule
-from helpers.pipeline.results import Run
+from helpers.pipeline.run import Run
 from helpers.plots import halo_style, haloes, posteriors
 
 run = Run(profile)

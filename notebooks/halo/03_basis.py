@@ -15,7 +15,7 @@ from helpers.halo import datasets, sky
 from helpers.halo.model import frame
 from helpers.halo.summaries import moments
 from helpers.halo.summaries.basis import nfw_basis
-from helpers.pipeline.results import Run
+from helpers.pipeline.run import Run
 from helpers.plots import halo_style, haloes
 
 run = Run(profile)

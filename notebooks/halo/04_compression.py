@@ -25,7 +25,7 @@ from helpers.halo.model import frame
 from helpers.halo.summaries.basis import nfw_basis
 from helpers.halo.summaries.compression import Compression, Moped
 from helpers.inference.fisher import widths
-from helpers.pipeline.results import Run
+from helpers.pipeline.run import Run
 from helpers.plots import halo_style, haloes
 
 run = Run(profile)

@@ -21,7 +21,7 @@ from helpers.halo import (
     summary_stages,
 )
 from helpers.inference.fisher import widths
-from helpers.pipeline.results import Run
+from helpers.pipeline.run import Run
 from helpers.plots import halo_style
 
 run = Run(profile)

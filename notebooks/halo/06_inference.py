@@ -14,7 +14,7 @@ import numpy as np
 from helpers import page
 from helpers.halo import datasets, result_figures, summary_stages
 from helpers.inference.samplers import batched_posteriors, nested_samples
-from helpers.pipeline.results import Run
+from helpers.pipeline.run import Run
 from helpers.plots import halo_style, posteriors
 from helpers.plots.posteriors import Series
 

@@ -16,7 +16,7 @@ import numpy as np
 
 from helpers import page
 from helpers.halo import summary_stages
-from helpers.pipeline.results import Run
+from helpers.pipeline.run import Run
 from helpers.plots import halo_style, posteriors
 from helpers.plots.posteriors import Series
 

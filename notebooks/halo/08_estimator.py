@@ -17,7 +17,7 @@ from helpers import halo, page
 from helpers.halo import estimator_stages
 from helpers.halo.model import frame
 from helpers.halo.model.simulator import read_stars
-from helpers.pipeline.results import Run
+from helpers.pipeline.run import Run
 from helpers.plots import halo_style, posteriors
 from helpers.plots.posteriors import Series
 

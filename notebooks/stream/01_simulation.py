@@ -19,7 +19,7 @@ from IPython.display import display
 
 from helpers import page, stream
 from helpers.dynamics import galaxy
-from helpers.pipeline.results import Run
+from helpers.pipeline.run import Run
 from helpers.plots import stream_style, streams
 from helpers.stream import datasets
 from helpers.stream.campaign import Campaign

@@ -15,7 +15,7 @@ import numpy as np
 from helpers import page, stream
 from helpers.dynamics.units import MAS_PER_YEAR
 from helpers.pipeline.contents import stream_jobs
-from helpers.pipeline.results import Run
+from helpers.pipeline.run import Run
 from helpers.plots import streams
 from helpers.stream import datasets
 from helpers.stream.features.offsets import ArcBins, Offsets, make_features

@@ -17,7 +17,7 @@ from helpers import page
 from helpers.inference.networks.architecture import Architecture
 from helpers.inference.training.schedule import Schedule
 from helpers.pipeline.contents import stream_jobs
-from helpers.pipeline.results import Run
+from helpers.pipeline.run import Run
 from helpers.plots import posteriors, stream_style
 from helpers.stream import datasets, stages, training
 

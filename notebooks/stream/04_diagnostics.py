@@ -13,7 +13,7 @@ sampling_seed = 0
 import numpy as np
 
 from helpers import page
-from helpers.pipeline.results import Run
+from helpers.pipeline.run import Run
 from helpers.plots import posteriors, stream_style
 from helpers.plots.posteriors import Series
 from helpers.stream import stages

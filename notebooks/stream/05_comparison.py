@@ -11,7 +11,7 @@ scenarios = None  # None means the paper's
 # %% tags=["hide-cell"]
 from helpers import page
 from helpers.pipeline.contents import stream_jobs
-from helpers.pipeline.results import Run
+from helpers.pipeline.run import Run
 from helpers.plots import posteriors, stream_style
 from helpers.plots.posteriors import Series
 from helpers.stream import datasets, result_figures, stages

@@ -12,7 +12,7 @@ mock_seed = 0
 # %% tags=["hide-cell"]
 from helpers import page, stream
 from helpers.pipeline.contents import stream_jobs
-from helpers.pipeline.results import Run
+from helpers.pipeline.run import Run
 from helpers.plots import stream_style
 from helpers.stream import datasets, paper, result_figures, stages
 

@@ -13,7 +13,7 @@ import numpy as np
 
 from helpers import page, stream
 from helpers.pipeline.contents import stream_jobs
-from helpers.pipeline.results import Run
+from helpers.pipeline.run import Run
 from helpers.plots import posteriors, stream_style
 from helpers.plots.posteriors import Series
 from helpers.stream import paper, result_figures, trials

@@ -15,7 +15,7 @@ import numpy as np
 from helpers import page, stream
 from helpers.pipeline import studies
 from helpers.pipeline.contents import stream_jobs
-from helpers.pipeline.results import Run
+from helpers.pipeline.run import Run
 from helpers.stream import paper, study_figures
 from helpers.stream.prior import MASS, B
 

@@ -10,7 +10,7 @@ profile = "laptop"
 # %% tags=["hide-cell"]
 from helpers import page
 from helpers.pipeline import studies
-from helpers.pipeline.results import Run
+from helpers.pipeline.run import Run
 from helpers.stream import study_figures
 from helpers.stream.experiments import PAPER_BINS
 from helpers.stream.paper import PAPER

@@ -26,7 +26,7 @@ import numpy as np
 
 from helpers import page, stream
 from helpers.pipeline.contents import stream_jobs
-from helpers.pipeline.results import Run
+from helpers.pipeline.run import Run
 from helpers.stream import forecast_figures, forecasting
 from helpers.stream.scenarios import PAPER_SCENARIOS
 

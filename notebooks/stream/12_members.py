@@ -21,7 +21,7 @@ import numpy as np
 
 from helpers import page, stream
 from helpers.pipeline import reports, studies
-from helpers.pipeline.results import Run
+from helpers.pipeline.run import Run
 from helpers.stream import aau, member_figures, member_tables, paper, subhaloes
 from helpers.stream.checks import detection
 from helpers.stream.members import read_members

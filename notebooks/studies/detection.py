@@ -21,8 +21,8 @@ from astropy.table import Table
 from helpers import page, stream
 from helpers.pipeline import studies
 from helpers.pipeline.contents import stream_jobs
-from helpers.pipeline.parallel import gather
-from helpers.pipeline.results import Run
+from helpers.parallel import gather
+from helpers.pipeline.run import Run
 from helpers.stream import varied_trials
 from helpers.stream.campaign import Aimed
 from helpers.stream.checks import detection

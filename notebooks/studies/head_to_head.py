@@ -12,7 +12,7 @@ divisors = (240, 80, 20, 5)  # of the budget, for our runs
 # %%
 from helpers import page
 from helpers.pipeline import studies
-from helpers.pipeline.results import Run
+from helpers.pipeline.run import Run
 from helpers.stream import experiments
 from helpers.stream.campaign import Campaign
 from helpers.stream.experiments import PAPER_BINS, Experiment, steps_within

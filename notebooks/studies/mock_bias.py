@@ -21,7 +21,7 @@ import numpy as np
 from helpers import page, stream
 from helpers.pipeline import studies
 from helpers.pipeline.contents import stream_jobs
-from helpers.pipeline.results import Run
+from helpers.pipeline.run import Run
 
 run, estimator = Run(studies.PROFILE), stream.load_estimator(scenario)
 settings = dict(seed=seed, scenario=scenario, rounds=rounds, n_streams=n_streams)

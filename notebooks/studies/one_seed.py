@@ -12,7 +12,7 @@ steps = 700
 # %%
 from helpers import page
 from helpers.pipeline import studies
-from helpers.pipeline.results import Run
+from helpers.pipeline.run import Run
 from helpers.stream import experiments
 from helpers.stream.campaign import Campaign
 from helpers.stream.experiments import SMALL, Experiment

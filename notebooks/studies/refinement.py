@@ -22,7 +22,7 @@ from helpers import page, stream
 from helpers.inference.ranks import ranks_of
 from helpers.pipeline import studies
 from helpers.pipeline.contents import stream_jobs
-from helpers.pipeline.results import Run
+from helpers.pipeline.run import Run
 from helpers.stream import paper
 from helpers.stream.campaign import Campaign
 

@@ -18,8 +18,8 @@ from astropy.table import Table
 
 from helpers import page, stream
 from helpers.pipeline import studies
-from helpers.pipeline.parallel import gather
-from helpers.pipeline.results import Run
+from helpers.parallel import gather
+from helpers.pipeline.run import Run
 from helpers.stream import estimator
 from helpers.stream.gala_streams import gala_stream
 from helpers.stream.scenarios import SURVEYS

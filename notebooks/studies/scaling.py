@@ -13,7 +13,7 @@ from dataclasses import replace
 
 from helpers import page
 from helpers.pipeline import studies
-from helpers.pipeline.results import Run
+from helpers.pipeline.run import Run
 from helpers.stream import experiments
 from helpers.stream.campaign import Campaign
 from helpers.stream.experiments import PAPER_BINS, SMALL, Experiment

@@ -17,7 +17,7 @@ import optuna
 
 from helpers import page
 from helpers.pipeline import studies
-from helpers.pipeline.results import Run
+from helpers.pipeline.run import Run
 from helpers.stream import PRIOR, experiments
 from helpers.stream.campaign import Campaign
 from helpers.stream.experiments import Experiment

@@ -70,7 +70,7 @@ def _use_device(name: str, remote: bool) -> None:
 def _book(arguments: argparse.Namespace) -> None:
     from helpers.pipeline.building.builder import build, with_overrides
     from helpers.pipeline.contents import book
-    from helpers.pipeline.results import Run
+    from helpers.pipeline.run import Run
 
     run = Run(arguments.profile)
     jobs = with_overrides(run, book.jobs(run, arguments.part, arguments.scenarios, arguments.halodance), arguments.set)
@@ -82,7 +82,7 @@ def _book(arguments: argparse.Namespace) -> None:
 def _studies(arguments: argparse.Namespace) -> None:
     from helpers.pipeline import studies
     from helpers.pipeline.building.builder import execute, with_overrides
-    from helpers.pipeline.results import Run
+    from helpers.pipeline.run import Run
 
     run = Run(studies.PROFILE)
     jobs = with_overrides(run, studies.jobs(run, arguments.only), arguments.set)
@@ -118,7 +118,7 @@ def _infer(arguments: argparse.Namespace) -> None:
 
 def _aau(arguments: argparse.Namespace) -> None:
     from helpers.pipeline.contents import stream_jobs
-    from helpers.pipeline.results import Run
+    from helpers.pipeline.run import Run
     from helpers.stream import aau
 
     catalog = stream_jobs.real_catalog(Run(arguments.profile))

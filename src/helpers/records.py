@@ -9,7 +9,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-CLASS, ARRAY = "class", "array in file"
+CLASS, ARRAY, TYPE = "class", "array in file", "the class itself"
 _PARTS = ("dynamics", "survey", "inference", "stream", "halo")
 
 
@@ -54,7 +54,8 @@ def name_of(cls: type) -> str:
 
 
 def _subclasses(cls: type) -> Iterator[type]:
-    for each in type.__subclasses__(cls):
+    children: list[type] = cls.__subclasses__()
+    for each in children:
         yield from (each, *_subclasses(each))
 
 
@@ -76,8 +77,10 @@ def to_record(value: Any, arrays: dict[str, np.ndarray] | None = None, path: str
     """``value`` as plain lists and dicts. Its arrays are moved into ``arrays``, if that is given."""
     if isinstance(value, Recorded):
         return {CLASS: name_of(type(value))} | to_record(value.as_fields(), arrays, path)
-    if isinstance(value, Mapping) and all(isinstance(key, str) and key not in (CLASS, ARRAY) for key in value):
+    if isinstance(value, Mapping) and all(isinstance(key, str) and key not in (CLASS, ARRAY, TYPE) for key in value):
         return {key: to_record(each, arrays, f"{path}/{key}") for key, each in value.items()}
+    if isinstance(value, type) and issubclass(value, Named):
+        return {TYPE: name_of(value)}
     if type(value) in (list, tuple):
         return [to_record(each, arrays, f"{path}/{k}") for k, each in enumerate(value)]
     if type(value) is np.ndarray and arrays is not None:
@@ -107,6 +110,8 @@ def from_record(record: Any, arrays: Mapping[str, np.ndarray] | None = None) -> 
         return record
     if arrays is not None and ARRAY in record:
         return arrays[record[ARRAY]]
+    if TYPE in record:
+        return class_named(record[TYPE], Named)
     values = {key: from_record(each, arrays) for key, each in record.items() if key != CLASS}
     if CLASS not in record:
         return values

@@ -10,7 +10,7 @@ from helpers import halo, stream
 from helpers.halo import estimator as module
 from helpers.halo.model import frame
 from helpers.halo.model.simulator import COLUMNS, read_stars
-from helpers.inference.diagnostics import diagnose
+from helpers.inference.diagnostics import evaluate
 
 RELEASED = Path(__file__).parent / "released"
 
@@ -38,7 +38,7 @@ def test_the_shipped_estimator_suits_todays_simulator(estimator, n_stars):
     theta = estimator.prior.sample(rng, (50,))
     verdicts = [estimator.assess(read_stars(halo.simulate(halo.Galaxy.from_theta(t), n_stars, rng))) for t in theta]
     assert sum(bool(problems) for _, problems in verdicts) <= 2  # at 1%, three come once in 70 tries
-    report = diagnose((posterior.density for posterior, _ in verdicts), theta, 200, seed=0)
+    report = evaluate((posterior.density for posterior, _ in verdicts), theta, 200, seed=0)
     pulls = (report.medians - theta) / report.widths
     assert 0.8 < np.sqrt(np.mean(pulls**2)) < 1.2
     assert np.abs(pulls.mean(axis=0)).max() < 0.5

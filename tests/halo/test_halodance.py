@@ -15,7 +15,7 @@ from helpers.halo.summaries.basis import nfw_basis
 from helpers.halo.summaries.compression import Compression, Moped
 from helpers.inference.training.schedule import Schedule
 from helpers.pipeline.contents import halo_jobs
-from helpers.pipeline.results import Run
+from helpers.pipeline.run import Run
 
 SNAPSHOTS = runpy.run_path(str(Path(__file__).with_name("snapshots.py")))
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from helpers.inference.box import Box
-from helpers.inference.diagnostics import Report, diagnose, tarp_curves
+from helpers.inference.diagnostics import Report, evaluate, tarp_curves
 from helpers.inference.posterior import Density, Draws
 from helpers.inference.product import Product
 
@@ -32,7 +32,7 @@ def run(gaussian):
     data = truths + SIGMA * rng.normal(size=truths.shape)
 
     def run(bias=0, scale=1):
-        return diagnose((gaussian(BOX, x + np.multiply(bias, SIGMA), scale * SIGMA) for x in data), truths, 100, seed=0)
+        return evaluate((gaussian(BOX, x + np.multiply(bias, SIGMA), scale * SIGMA) for x in data), truths, 100, seed=0)
 
     return run
 
@@ -75,7 +75,7 @@ def test_on_few_cases_exact_posteriors_pass_and_a_gross_fault_does_not(gaussian)
         rng = np.random.default_rng(seed)
         truths = BOX.sample(rng, (200,))
         data = truths + SIGMA * (rng.normal(size=truths.shape) + bias)
-        return diagnose((gaussian(BOX, x, SIGMA) for x in data), truths, 100, 1000 + seed).problems(NAMES)
+        return evaluate((gaussian(BOX, x, SIGMA) for x in data), truths, 100, 1000 + seed).problems(NAMES)
 
     assert sum(bool(problems(seed, 0)) for seed in range(40)) <= 1
     assert any("mass is biased" in problem for problem in problems(0, [0.7, 0, 0]))
@@ -83,7 +83,7 @@ def test_on_few_cases_exact_posteriors_pass_and_a_gross_fault_does_not(gaussian)
 
 def test_the_prior_passes_tarp_and_is_caught_by_its_gain():
     truths = BOX.sample(np.random.default_rng(0), (4000,))
-    (problem,) = diagnose([Flat()] * 4000, truths, 100, seed=1).problems(NAMES)
+    (problem,) = evaluate([Flat()] * 4000, truths, 100, seed=1).problems(NAMES)
     assert "no more than the prior" in problem
 
 

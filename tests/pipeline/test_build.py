@@ -15,7 +15,7 @@ from helpers.pipeline.building import notebooks
 from helpers.pipeline.building.builder import build, with_overrides
 from helpers.pipeline.building.jobs import Job
 from helpers.pipeline.building.scheduler import BuildError, Scheduler
-from helpers.pipeline.results import Run
+from helpers.pipeline.run import Run
 
 HEADER = """# ---
 # jupyter:
@@ -32,7 +32,7 @@ FIRST = f"""{HEADER}
 number = 3  # any
 
 # %%
-from helpers.pipeline.results import Run
+from helpers.pipeline import Run
 
 result = Run("toy").open("square", {{"number": number}}, [], ["files.py"])
 (result.folder / "square.txt").write_text(str(number**2))
@@ -43,7 +43,7 @@ SECOND = f"""{HEADER}
 # # Second
 
 # %%
-from helpers.pipeline.results import Run
+from helpers.pipeline import Run
 
 print("The square is", (Run("toy").current("square").folder / "square.txt").read_text())
 """

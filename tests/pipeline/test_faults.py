@@ -27,7 +27,7 @@ NOTEBOOK = """# ---
 
 # %%
 from helpers.inference.training.schedule import Schedule
-from helpers.pipeline.results import Run
+from helpers.pipeline import Run
 from helpers.stream import PRIOR, SCENARIOS, datasets, learning, stages
 from helpers.stream.campaign import Campaign
 
@@ -41,7 +41,7 @@ stages.train_estimator(run, survey.name, network, Schedule(200, batch_size=64, c
 BUILD = """
 from helpers.pipeline.building.builder import build, execute
 from helpers.pipeline.building.jobs import Job
-from helpers.pipeline.results import Run
+from helpers.pipeline import Run
 import sys
 
 run, jobs = Run("toy"), [Job("stages", "stages.py", {}, ("files.py",), writes=("stream/estimator/present_6d",))]

@@ -7,7 +7,8 @@ import sys
 import pytest
 
 from helpers.pipeline.building import ownership
-from helpers.pipeline.results import PROJECT, Run
+from helpers.pipeline.project import PROJECT
+from helpers.pipeline.run import Run
 
 SPHINX = ".stamp.json .buildinfo objects.inv searchindex.js index.html search.html genindex.html _static/book.css"
 OLD = f"{SPHINX} _images/old.png halo/old.html _sources/halo/old.ipynb"

@@ -11,7 +11,7 @@ from helpers.pipeline import cluster
 from helpers.pipeline.building import scheduler, workers
 from helpers.pipeline.building.builder import execute
 from helpers.pipeline.building.jobs import Job
-from helpers.pipeline.results import Run
+from helpers.pipeline.run import Run
 
 NOTEBOOK = """# ---
 # jupyter:

@@ -15,7 +15,8 @@ from astropy.table import Table
 from helpers import stream
 from helpers.pipeline import reports
 from helpers.pipeline.contents import book
-from helpers.pipeline.results import PROJECT, Run
+from helpers.pipeline.project import PROJECT
+from helpers.pipeline.run import Run
 from helpers.stream import aau
 from helpers.stream.mock_catalog import EXAMPLE, write_mock_catalog
 

@@ -15,7 +15,7 @@ from helpers.inference.networks.architecture import Architecture
 from helpers.inference.training.schedule import Schedule
 from helpers.pipeline import recipes
 from helpers.pipeline.contents import stream_jobs
-from helpers.pipeline.results import Run
+from helpers.pipeline.run import Run
 from helpers.stream import datasets, paper, stages
 from helpers.stream.campaign import Campaign
 from helpers.stream.features.offsets import Offsets

@@ -10,7 +10,7 @@ import pytest
 
 from helpers import stream
 from helpers.pipeline import studies
-from helpers.pipeline.results import Run
+from helpers.pipeline.run import Run
 from helpers.stream import experiments
 from helpers.stream.campaign import Campaign
 from helpers.stream.experiments import Experiment

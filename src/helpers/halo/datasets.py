@@ -11,9 +11,10 @@ from helpers.dynamics.units import Array
 from helpers.files import read_arrays, write_arrays
 from helpers.halo.campaign import SPLITS, Campaign
 from helpers.halo.prior import Prior
+from helpers.parallel import run_all, shards
 from helpers.pipeline.contents import halo_jobs
-from helpers.pipeline.parallel import run_all, shards
-from helpers.pipeline.results import Result, Run
+from helpers.pipeline.results import Result
+from helpers.pipeline.run import Run
 
 _SHARD_SIZE = 100
 

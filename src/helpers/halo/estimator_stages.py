@@ -17,7 +17,7 @@ from helpers.inference.diagnostics import Report
 from helpers.inference.likelihood import Likelihood, smooth_coordinates
 from helpers.inference.training.device import best_device
 from helpers.pipeline.contents import halo_jobs
-from helpers.pipeline.results import Run
+from helpers.pipeline.run import Run
 
 _FILE = "estimator.safetensors"
 _POOLED_STARS, _N_MAX = 200_000, 30

@@ -15,7 +15,7 @@ from helpers.inference.training.device import best_device
 from helpers.inference.training.loop import Examples, train
 from helpers.inference.training.schedule import Schedule
 from helpers.pipeline.contents import halo_jobs
-from helpers.pipeline.results import Run
+from helpers.pipeline.run import Run
 from helpers.progress import progress
 
 # The likelihood is wanted near the pivot, so galaxies within these logarithmic widths of it give more stars.

@@ -10,9 +10,10 @@ from helpers.halo import datasets
 from helpers.halo.flow import FieldLikelihood
 from helpers.halo.summaries.scores import Exact, Scored, StarModel, score
 from helpers.inference.fisher import Realisations
+from helpers.parallel import run_all
 from helpers.pipeline.contents import halo_jobs
-from helpers.pipeline.parallel import run_all
-from helpers.pipeline.results import Result, Run
+from helpers.pipeline.results import Result
+from helpers.pipeline.run import Run
 
 #: Finite differences, as shares of each parameter. They are several sigma, so that shot noise matters little.
 STEPS = np.array([0.08, 0.3, 0.2, 0.06])

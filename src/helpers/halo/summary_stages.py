@@ -13,7 +13,7 @@ from helpers.inference.fisher import Realisations
 from helpers.inference.information import information_gains
 from helpers.inference.likelihood import Likelihood, Simulations
 from helpers.pipeline.contents import halo_jobs
-from helpers.pipeline.results import Run
+from helpers.pipeline.run import Run
 
 #: Which columns of the stored summaries make each kind.
 KINDS = {"moments": slice(0, 15), "MOPED": slice(15, 19), "joint": slice(0, 19), "score": slice(19, 23)}

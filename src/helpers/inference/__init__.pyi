@@ -1,4 +1,9 @@
 from .box import Box as Box
+from .dataset import Dataset as Dataset
 from .diagnostics import Report as Report
+from .diagnostics import evaluate as evaluate
 from .networks.architecture import Architecture as Architecture
+from .networks.chain import Chain as Chain
+from .networks.conditional import Network as Network
+from .ranks import ranks_of as ranks_of
 from .training.schedule import Schedule as Schedule

@@ -5,9 +5,10 @@ overconfident parameter among six. So each parameter's ranks are tested too, and
 """
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 import tarp
@@ -17,6 +18,8 @@ from helpers.files import read_arrays, write_arrays
 from helpers.inference.box import Box
 from helpers.inference.posterior import Density
 from helpers.inference.ranks import coverage, ranks_of
+from helpers.progress import progress
+from helpers.records import Recorded, Saved
 
 #: The credibility levels at which TARP curves are kept.
 LEVELS = np.linspace(0, 1, 101)
@@ -55,9 +58,12 @@ def tarp_curves(
 
 
 @dataclass(frozen=True)
-class Report:
+class Report(Recorded, Saved):
     """What the posteriors of many test cases did. Arrays have a row per case."""
 
+    FILE = "report.npz"
+
+    #: The true parameters.
     truth: np.ndarray
     #: The sample of highest density (the MAP estimate).
     best: np.ndarray
@@ -67,18 +73,21 @@ class Report:
     widths: np.ndarray
     #: log posterior - log prior at the truth, in nats.
     gains: np.ndarray
+    #: How many independent samples each posterior gave.
     effective_sizes: np.ndarray
-    #: See `tarp_curves`.
+    #: TARP's expected coverage at 101 levels from 0 to 1; then the 16th and 84th percentiles of its bootstrap.
     tarp: np.ndarray
     #: Of each marginal. A report stored by release 0.1 has none.
     medians: np.ndarray = field(default_factory=lambda: np.empty(0))
 
     @property
     def gain(self) -> float:
+        """The mean of `gains`, in nats."""
         return float(self.gains.mean())
 
     @property
     def gain_error(self) -> float:
+        """The standard error of `gain`, in nats."""
         return float(self.gains.std() / np.sqrt(len(self.gains)))
 
     @property
@@ -87,20 +96,38 @@ class Report:
         return float(np.abs(self.tarp[0] - LEVELS).max())
 
     def coverage(self, level: float, cases: np.ndarray | slice = slice(None)) -> np.ndarray:
-        """For each parameter, the share of truths inside the central interval."""
+        """For each parameter, the share of truths inside the central interval.
+
+        Args:
+            level: The interval's probability, such as 0.68.
+            cases: The rows to count; all by default.
+        """
         return coverage(self.ranks[cases], level)
 
     def span(self, level: float, cases: np.ndarray | slice = slice(None)) -> str:
-        """The least and the most `coverage` among the parameters, in per cent."""
+        """The least and the most `coverage` among the parameters, in per cent.
+
+        Args:
+            level: The interval's probability.
+            cases: The rows to count; all by default.
+        """
         shares = 100 * self.coverage(level, cases)
         return f"{shares.min():.1f}-{shares.max():.1f}"
 
     def narrowest(self, share: float) -> np.ndarray:
-        """This share of the cases, those whose widths have the least product."""
+        """The rows whose widths have the least product.
+
+        Args:
+            share: How many, as a share of all.
+        """
         return np.argsort(np.log(self.widths).sum(axis=1))[: math.ceil(share * len(self.widths))]
 
     def tarp_limit(self, tolerance: float = TARP_TOLERANCE) -> float:
-        """The tolerance, or what chance gives with this many cases if that is more."""
+        """How far TARP may stray.
+
+        Args:
+            tolerance: The limit, unless chance gives more with this many cases.
+        """
         return max(tolerance, float(stats.kstwo.isf(_FALSE_ALARMS, len(self.ranks)) + LEVELS[1] / 2))  # it is binned
 
     def _strays(self, share: float, expected: float) -> bool:
@@ -110,7 +137,11 @@ class Report:
         return abs(share - expected) > COVERAGE_TOLERANCE and chance < _FALSE_ALARMS / (2 * n_parameters)
 
     def problems(self, names: Sequence[str]) -> list[str]:
-        """Each test that the posteriors fail, in words. Exact ones pass 99 times in 100, on any number of cases."""
+        """Each test that the posteriors fail, in words. Exact ones pass 99 times in 100, on any number of cases.
+
+        Args:
+            names: The parameters'.
+        """
         found = []
         if self.gain <= 3 * self.gain_error + 1e-6:
             found.append(f"they tell no more than the prior (gain {self.gain:.2f} nats)")
@@ -129,31 +160,31 @@ class Report:
         write_arrays(path, **asdict(self))
 
     @classmethod
-    def load(cls, path: Path) -> Report:
+    def load(cls, path: Path) -> Self:
         return cls(**read_arrays(path))
 
 
-def diagnose(
-    posteriors: Iterable[Density],
-    truths: np.ndarray,
-    n_samples: int,
-    seed: int,
-    on_progress: Callable[[int], None] = lambda _: None,
-) -> Report:
-    """Draw ``n_samples`` from each posterior, and set them against its truth."""
+def evaluate(posteriors: Iterable[Density], truths: np.ndarray, n_samples: int = 200, seed: int = 0) -> Report:
+    """Set posteriors against the truths behind them.
+
+    Args:
+        posteriors: One for each test case. A generator keeps only one in memory.
+        truths: Their true parameters, shape (cases, d).
+        n_samples: How many to draw from each.
+        seed: Sets those draws.
+    """
     rng = np.random.default_rng(seed)
-    samples = np.empty((len(truths), n_samples, truths.shape[1]), np.float32)
-    rows = []
-    for case, (posterior, truth) in enumerate(zip(posteriors, truths, strict=True)):
-        prior, draws = posterior.prior, posterior.draw(n_samples, rng)
-        samples[case] = draws.theta
-        rank = ranks_of(truth, draws.theta, prior, rng)
-        low, median, high = np.percentile(prior.unwrap(draws.theta, prior.centre(draws.theta)), [16, 50, 84], axis=0)
-        gain = posterior.log_prob(truth[None])[0] - prior.log_density
-        rows.append((draws.theta[draws.log_prob.argmax()], rank, (high - low) / 2, gain, draws.effective_size, median))
-        if case % 50 == 0:
-            on_progress(case)
+    samples, rows = np.empty((len(truths), n_samples, truths.shape[1]), np.float32), []
+    with progress(len(truths), "tests") as report:
+        for case, (posterior, truth) in enumerate(zip(posteriors, truths, strict=True)):
+            prior, draws = posterior.prior, posterior.draw(n_samples, rng)
+            samples[case], best = draws.theta, draws.theta[draws.log_prob.argmax()]
+            rank = ranks_of(truth, draws.theta, prior, rng)
+            low, median, high = np.percentile(prior.unwrap(draws.theta, prior.centre(draws.theta)), [16, 50, 84], 0)
+            gain = posterior.log_prob(truth[None])[0] - prior.log_density
+            rows.append((best, rank, (high - low) / 2, gain, draws.effective_size, median))
+            if case % 50 == 0:
+                report(case)
     best, ranks, widths, gains, sizes, medians = map(np.array, zip(*rows, strict=True))
-    return Report(
-        truths, best, ranks, widths, gains, sizes, tarp_curves(samples, truths, prior, rng), prior.wrap(medians)
-    )
+    curves = tarp_curves(samples, truths, prior, rng)
+    return Report(truths, best, ranks, widths, gains, sizes, curves, prior.wrap(medians))

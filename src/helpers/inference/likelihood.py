@@ -13,7 +13,7 @@ import torch
 from scipy.special import ndtri
 
 from helpers.inference.box import Box
-from helpers.inference.diagnostics import Report, diagnose
+from helpers.inference.diagnostics import Report, evaluate
 from helpers.inference.networks.architecture import Architecture
 from helpers.inference.networks.conditional import Network
 from helpers.inference.polynomial import Emulator
@@ -94,4 +94,4 @@ class Likelihood:
     def diagnose(self, theta: np.ndarray, summaries: np.ndarray, seed: int = 0, weight: float = 1.0) -> Report:
         """Set the posterior of each row of ``summaries`` against its truth."""
         posteriors = batched_posteriors(partial(self, weight=weight), summaries, self.prior, seed, rough=True)
-        return diagnose(posteriors, theta, _TEST_SAMPLES, seed + 1)
+        return evaluate(posteriors, theta, _TEST_SAMPLES, seed + 1)

@@ -8,9 +8,16 @@ from helpers.inference.box import Box
 def ranks_of(
     truth: np.ndarray, samples: np.ndarray, prior: Box, rng: np.random.Generator, weights: np.ndarray | None = None
 ) -> np.ndarray:
-    """The share of ``samples`` (n, ..., d) below ``truth`` (..., d). ``weights`` (n, ...) sum to one.
+    """The share of ``samples`` (n, ..., d) below ``truth`` (..., d).
 
     A calibrated posterior gives exactly uniform ranks, however few its samples.
+
+    Args:
+        truth: The true parameters.
+        samples: The posterior's.
+        prior: Says which parameters are periodic.
+        rng: Breaks ties.
+        weights: Of shape (n, ...), summing to one; equal by default.
     """
     weights = np.full(samples.shape[:-1], 1 / len(samples)) if weights is None else weights
     share = (weights**2).sum(axis=0)  # one effective sample's

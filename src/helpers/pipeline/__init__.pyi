@@ -1,1 +1,5 @@
-from .results import Run as Run
+from .run import Run as Run
+from .shards import gather as gather
+from .studies import Study as Study
+from .studies import load_study as load_study
+from .studies import save_study as save_study

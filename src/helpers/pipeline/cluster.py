@@ -11,8 +11,8 @@ import numba
 from threadpoolctl import threadpool_limits
 
 from helpers.inference.settings import DEVICE
+from helpers.pipeline.project import project_root
 from helpers.pipeline.recipes import key_of, make_recipe
-from helpers.pipeline.results import project_root
 from helpers.progress import PROGRESS_FILE
 
 #: The variable that holds the scheduler's address. The build sets it for its notebooks.

@@ -1,40 +1,48 @@
-"""A recipe is all that a result depends on: parameters, the keys of its inputs, and declared source files."""
+"""A recipe is all that a result depends on: its parameters, its inputs' keys, and the code that makes it."""
 
-import dataclasses
-import hashlib
+import inspect
 import json
-from collections.abc import Iterable, Mapping
-from pathlib import Path
+from collections.abc import Callable, Iterable, Mapping
+from functools import cache
+from importlib.metadata import version
 from typing import Any
+
+from helpers.pipeline import sources
+from helpers.pipeline.describing import Describer
+from helpers.pipeline.sources import digest
 
 type Recipe = dict[str, dict[str, Any]]
 
-_PACKAGE = Path(__file__).parents[1]
+_LIBRARIES = ("numpy", "scipy", "numba", "astropy", "gala", "pygaia", "torch", "zuko")
 
 
-def digest(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()[:12]
+@cache
+def _versions() -> dict[str, str]:
+    return {name: version(name) for name in _LIBRARIES}
 
 
-def modules(folder: str, names: str) -> tuple[str, ...]:
-    """Source files, from their names separated by spaces."""
-    return tuple(f"{folder}/{name}.py" for name in names.split())
+def recipe_of_call(function: Callable[..., Any], *args: Any, **kwargs: Any) -> Recipe:
+    """It covers the function, its arguments with their defaults, and all the code behind both."""
+    describe, call = Describer(), inspect.signature(function).bind_partial(*args, **kwargs)
+    call.apply_defaults()
+    parameters = {"function": describe(function), "arguments": describe(dict(call.arguments))}
+    return {"parameters": parameters, "inputs": {}, "sources": sources.digests_for(describe.modules) | _versions()}
 
 
-def make_recipe(parameters: Mapping[str, Any], inputs: Mapping[str, str], sources: Iterable[str]) -> Recipe:
-    """``sources`` are globs within the package."""
+def make_recipe(parameters: Mapping[str, Any], inputs: Mapping[str, str], globs: Iterable[str]) -> Recipe:
+    """A page's, whose code is the files that ``globs`` match within the package."""
     hashes: dict[str, str] = {}
-    for pattern in sources:
-        paths = sorted(_PACKAGE.glob(pattern))
+    for pattern in globs:
+        paths = sorted(sources.PACKAGE.glob(pattern))
         if not paths:
             raise FileNotFoundError(f"no source file matches {pattern!r}")
-        hashes |= {path.relative_to(_PACKAGE).as_posix(): digest(path.read_bytes()) for path in paths}
-    plain = json.loads(json.dumps(dict(parameters), default=dataclasses.asdict))
-    return {"parameters": plain, "inputs": dict(inputs), "sources": hashes}
+        hashes |= {path.relative_to(sources.PACKAGE).as_posix(): digest(path.read_bytes()) for path in paths}
+    return {"parameters": Describer()(dict(parameters)), "inputs": dict(inputs), "sources": hashes}
 
 
 def key_of(recipe: Recipe) -> str:
-    return digest(json.dumps(recipe, sort_keys=True).encode())
+    """The order of a dict counts, since code may go by it."""
+    return digest(json.dumps(recipe).encode())
 
 
 def _changes(old: Any, new: Any, name: str = "") -> list[tuple[str, Any, Any]]:
@@ -50,9 +58,9 @@ def _spoken(value: Any) -> str:
 
 def differences(old: Recipe, new: Recipe) -> list[str]:
     """Why a result made by ``old`` will not do for ``new``, in words."""
-    parameters, inputs, sources = (_changes(old[part], new[part]) for part in ("parameters", "inputs", "sources"))
+    parameters, inputs, files = (_changes(old[part], new[part]) for part in ("parameters", "inputs", "sources"))
     return [
         *(f"{name} went from {_spoken(before)} to {_spoken(after)}" for name, before, after in parameters),
         *(f"its input {name} changed" for name, _, _ in inputs),
-        *(f"{name} was edited" for name, _, _ in sources),
+        *(f"{name} was edited" for name, _, _ in files),
     ]

@@ -16,7 +16,7 @@ from helpers.pipeline import markdown
 from helpers.pipeline.building import notebooks
 from helpers.pipeline.building.standalone import standalone
 from helpers.pipeline.contents.stream_jobs import MEMBERS_NOTEBOOK
-from helpers.pipeline.results import PROJECT
+from helpers.pipeline.project import PROJECT
 from helpers.stream.catalog import read_catalog
 
 REPORT, SAMPLES = "report.html", "samples.ecsv"

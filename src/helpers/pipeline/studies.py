@@ -9,8 +9,8 @@ import numpy as np
 from helpers.files import atomic
 from helpers.pipeline.building.jobs import Job, page_sources
 from helpers.pipeline.building.status import commit, processor
-from helpers.pipeline.recipes import digest
-from helpers.pipeline.results import Run
+from helpers.pipeline.run import Run
+from helpers.pipeline.sources import digest
 
 FORMAT = 1
 #: Studies take their networks' sizes from this profile, and keep their work in its folder.
@@ -48,15 +48,23 @@ def _plain(value: Any) -> Any:
 
 
 class Study(NamedTuple):
+    """A long experiment's stored result."""
+
+    #: Its notebook's.
     name: str
+    #: The commit that it was run at.
     commit: str
+    #: The processor that it was run on.
     processor: str
     #: The notebook's parameters, its seeds among them.
     settings: dict[str, Any]
+    #: Its cost.
     core_seconds: float
+    #: One for each run or trial.
     rows: list[dict[str, Any]]
 
     def where(self, **wanted: Any) -> list[dict[str, Any]]:
+        """The rows that have all the ``wanted`` values."""
         return [row for row in self.rows if wanted.items() <= row.items()]
 
     @property
@@ -68,16 +76,25 @@ class Study(NamedTuple):
         )
 
 
-def save(run: Run, name: str, rows: Sequence[Mapping[str, Any]], core_seconds: float, **settings: Any) -> None:
-    """Write ``data/studies/<name>.json``, with a line for each row."""
+def save_study(name: str, rows: Sequence[Mapping[str, Any]], core_seconds: float, **settings: Any) -> None:
+    """Write ``data/studies/<name>.json``, with a line for each row.
+
+    Args:
+        name: The study's notebook's.
+        rows: Dicts of numbers, text and arrays. Numbers keep six figures.
+        core_seconds: What it cost.
+        **settings: The notebook's parameters. ``seed`` must be among them.
+    """
+    run = Run(PROFILE)
     study = Study(name, commit(run), processor(), settings, core_seconds, [])
     header = json.dumps(_plain({"format": FORMAT, **study._asdict()})).removesuffix("]}")
     with atomic(run.root / _file(name)) as scratch:
         scratch.write_text(header + "\n" + ",\n".join(json.dumps(_plain(row)) for row in rows) + "\n]}\n")
 
 
-def load(run: Run, name: str) -> Study:
-    saved = json.loads(run.source(_file(name)).read_text())
+def load_study(name: str) -> Study:
+    """The study of that ``name``: the project's own, or else the one that came with the package."""
+    saved = json.loads(Run(PROFILE).source(_file(name)).read_text())
     if (version := saved.pop("format")) != FORMAT:
         raise ValueError(f"{_file(name)} has format {version}, and this release reads format {FORMAT}")
     return Study(**saved)

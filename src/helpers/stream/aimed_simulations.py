@@ -10,7 +10,7 @@ import numpy as np
 from helpers.dynamics.units import Array
 from helpers.inference.posterior import Density
 from helpers.inference.refinement.rounds import Simulated
-from helpers.pipeline.parallel import gather, shards
+from helpers.parallel import gather, shards
 from helpers.stream.campaign import Aimed
 from helpers.stream.features.fine_structure import Sheets
 from helpers.stream.features.offsets import Features, Summariser

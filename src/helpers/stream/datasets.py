@@ -9,9 +9,10 @@ import numpy as np
 
 from helpers.dynamics.units import Array
 from helpers.files import read_arrays, write_arrays
+from helpers.parallel import run_all, shards
 from helpers.pipeline.contents import stream_jobs
-from helpers.pipeline.parallel import run_all, shards
-from helpers.pipeline.results import Result, Run
+from helpers.pipeline.results import Result
+from helpers.pipeline.run import Run
 from helpers.stream.campaign import TRAINING_SPLITS, Campaign
 from helpers.stream.features.offsets import Features, describe, from_description, make_features
 from helpers.stream.model.streams import Stream

@@ -17,9 +17,9 @@ from helpers.inference.posterior import seeded_torch
 from helpers.inference.ranks import coverage, ranks_of
 from helpers.inference.threads import one_thread
 from helpers.inference.training.schedule import Schedule
+from helpers.parallel import gather
 from helpers.pipeline.contents import stream_jobs
-from helpers.pipeline.parallel import gather
-from helpers.pipeline.results import Run
+from helpers.pipeline.run import Run
 from helpers.stream import datasets, training
 from helpers.stream.campaign import Campaign
 from helpers.stream.features.offsets import ArcBins, make_features

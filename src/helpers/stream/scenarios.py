@@ -1,6 +1,7 @@
 """The observing scenarios, by name."""
 
 import tomllib
+from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib.resources import files
 
@@ -70,3 +71,12 @@ def surveys_of(scenario: str) -> tuple[Survey, ...]:
     if scenario not in SCENARIOS:
         raise ValueError(f"unknown scenario {scenario!r}; choose from {', '.join(SCENARIOS)}")
     return SCENARIOS[scenario]
+
+
+def with_parts(scenarios: Sequence[str] | None = None) -> list[str]:
+    """The names of ``scenarios`` and of those that they are made of, in the book's order.
+
+    None stands for all that have samples of one size.
+    """
+    wanted = {survey.name for scenario in scenarios or FIXED_SCENARIOS for survey in surveys_of(scenario)}
+    return [name for name in SCENARIOS if name in wanted or name in (scenarios or FIXED_SCENARIOS)]

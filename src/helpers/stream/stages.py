@@ -18,8 +18,9 @@ from helpers.inference.training.schedule import Schedule
 from helpers.inference.training.spool import Spool
 from helpers.pipeline import cluster
 from helpers.pipeline.contents import stream_jobs
-from helpers.pipeline.recipes import digest
-from helpers.pipeline.results import Result, Run
+from helpers.pipeline.results import Result
+from helpers.pipeline.run import Run
+from helpers.pipeline.sources import digest
 from helpers.progress import progress
 from helpers.stream import datasets
 from helpers.stream.checks.guard import Guard

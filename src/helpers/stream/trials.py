@@ -14,9 +14,9 @@ from astropy.table import Table
 from helpers.dynamics.units import Array
 from helpers.inference.diagnostics import Report, diagnose
 from helpers.inference.ranks import ranks_of
+from helpers.parallel import gather, shards
 from helpers.pipeline.contents import stream_jobs
-from helpers.pipeline.parallel import gather, shards
-from helpers.pipeline.results import Run
+from helpers.pipeline.run import Run
 from helpers.stream import paper
 from helpers.stream.campaign import Campaign
 from helpers.stream.estimator import Estimator, shipped

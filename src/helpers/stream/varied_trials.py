@@ -6,9 +6,9 @@ from functools import partial
 import numpy as np
 
 from helpers.dynamics.units import Array
+from helpers.parallel import gather, shards
 from helpers.pipeline.contents import stream_jobs
-from helpers.pipeline.parallel import gather, shards
-from helpers.pipeline.results import Run
+from helpers.pipeline.run import Run
 from helpers.stream.campaign import Campaign
 from helpers.stream.estimator import shipped
 from helpers.stream.members import strays

@@ -9,6 +9,7 @@ from helpers.inference.networks.conditional import Network
 from helpers.inference.networks.flow_matching import FlowMatching
 from helpers.inference.networks.gaussian import Gaussian
 from helpers.inference.networks.transformer import Transformer
+from helpers.records import Recorded
 
 _KINDS: dict[str, Any] = {
     "chain": Chain,
@@ -19,20 +20,33 @@ _KINDS: dict[str, Any] = {
 
 
 @dataclass(frozen=True)
-class Architecture:
-    """``periodic`` has an entry for each coordinate of the density. ``options`` left out are filled in."""
+class Architecture(Recorded):
+    """A network's design. An estimator's file holds it, and so opens whatever the defaults have become."""
 
-    kind: str
+    #: "chain", "transformer", "gaussian" or "flow_matching"; or your own subclass of `Network`.
+    kind: str | type[Network]
+    #: Of one example's features: (bins, channels).
     shape: tuple[int, ...]
+    #: Whether each coordinate of the density wraps around.
     periodic: tuple[bool, ...]
+    #: The network's further arguments. Those left out are filled in.
     options: dict[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        if self.kind not in _KINDS:
+        if isinstance(self.kind, str) and self.kind not in _KINDS:
             raise ValueError(f"unknown network {self.kind!r}; choose from {', '.join(_KINDS)}")
-        bound = inspect.signature(_KINDS[self.kind]).bind(self.shape, self.periodic, **self.options)
+        bound = inspect.signature(self._class).bind(self.shape, self.periodic, **self.options)
         bound.apply_defaults()
         object.__setattr__(self, "options", dict(list(bound.arguments.items())[2:]))
 
+    @property
+    def _class(self) -> Any:
+        return _KINDS[self.kind] if isinstance(self.kind, str) else self.kind
+
+    def as_fields(self) -> dict[str, Any]:
+        ours = [name for name, each in _KINDS.items() if each is self._class]
+        return super().as_fields() | {"kind": ours[0] if ours else self.kind}
+
     def build(self, seed: int = 0) -> Network:
-        return _KINDS[self.kind].seeded(seed, tuple(self.shape), tuple(self.periodic), **self.options)
+        """An untrained network, whose weights follow from ``seed``."""
+        return self._class.seeded(seed, tuple(self.shape), tuple(self.periodic), **self.options)

@@ -7,6 +7,8 @@ from typing import Any, Self
 import torch
 from torch import Tensor, nn
 
+from helpers.records import Named
+
 
 class Conditional(ABC):
     """A density for each of a batch of observations."""
@@ -58,8 +60,8 @@ class Learner(nn.Module, ABC):
         return (features.float() - self.offset) / self.spread
 
 
-class Network(Learner):
-    """Features to a `Conditional`."""
+class Network(Learner, Named):
+    """Features to a `Conditional`. A subclass's first arguments are an `Architecture`'s shape and periodic."""
 
     #: The logs of factors that stretch the density, if it has any. Its `Conditional` reads them on each use.
     widening: Tensor | None

@@ -4,6 +4,8 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from helpers.records import Recorded
+
 _DECAYS: dict[str, Callable[[float], float]] = {
     "linear": lambda done: min((1 - done) / 0.7, 1),  # flat at first
     "cosine": lambda done: (1 + math.cos(math.pi * done)) / 2,
@@ -13,16 +15,22 @@ _LAST_STEPS, _EARLY_PASSES, _LAST_PASSES, _MOST_REAL = 0.3, 2, 5, 0.9
 
 
 @dataclass(frozen=True)
-class Schedule:
+class Schedule(Recorded):
     """How to train. It is counted in steps, not seconds, so that a run can be repeated."""
 
+    #: The optimiser's steps.
     steps: int
+    #: "soap" or "adamw".
     optimiser: str = "soap"
+    #: The examples in each step.
     batch_size: int = 512
+    #: At its peak.
     learning_rate: float = 1.5e-2
+    #: Per step, as a multiple of the learning rate.
     weight_decay: float = 0.04
     #: The share of the steps over which the learning rate rises.
     warm_up: float = 0.02
+    #: Of the learning rate: "linear", which is flat at first, or "cosine".
     decay: str = "linear"
     #: How many times to validate, and to save a checkpoint.
     checks: int = 25
@@ -38,7 +46,7 @@ class Schedule:
 
     @classmethod
     def paper(cls, steps: int = 785_000) -> Schedule:
-        """Section 3.2 of Nguyen et al. (2025). Fewer steps shrink its warm-up and decay in proportion."""
+        """Section 3.2 of Nguyen et al. (2025). Fewer ``steps`` shrink its warm-up and decay in proportion."""
         return cls(
             steps,
             "adamw",
@@ -50,13 +58,14 @@ class Schedule:
         )
 
     def rate(self, step: int) -> float:
+        """The learning rate at a ``step``."""
         rising = self.warm_up * self.steps
         if step < rising:
             return self.learning_rate * min((step + 1) / rising, 1)
         return self.learning_rate * _DECAYS[self.decay]((step - rising) / (self.steps - rising))
 
     def real_examples(self, step: int, n_simulations: int) -> int:
-        """How many of a batch are real, when the rest can be synthetic."""
+        """How many of the batch at a ``step`` are among the ``n_simulations``, when the rest can be synthetic."""
         last = step >= (1 - _LAST_STEPS) * self.steps
         passes_per_step = (_LAST_PASSES / _LAST_STEPS if last else _EARLY_PASSES / (1 - _LAST_STEPS)) / self.steps
         return math.ceil(min(passes_per_step * n_simulations, _MOST_REAL * self.batch_size, n_simulations))

@@ -16,7 +16,7 @@ from helpers.pipeline.building.jobs import Job
 from helpers.pipeline.building.ownership import require_room
 from helpers.pipeline.building.scheduler import BuildError, Scheduler, clock
 from helpers.pipeline.building.site import render
-from helpers.pipeline.results import Run
+from helpers.pipeline.run import Run
 
 _FULL = 10e6  # bytes; a failure with less than this free is put down to the disk
 

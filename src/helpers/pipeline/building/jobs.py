@@ -8,14 +8,22 @@ from typing import Any
 from helpers.files import read_json, write_json
 from helpers.pipeline.building import notebooks
 from helpers.pipeline.recipes import Recipe, differences, make_recipe
-from helpers.pipeline.results import Run
+from helpers.pipeline.results import Result
+from helpers.pipeline.run import Run
 
 
 def page_sources(*parts: str) -> tuple[str, ...]:
     """An edit to one of these runs a part's notebooks again, over whatever stored results still stand."""
-    own = (f"{part}/*.{suffix}" for part in parts for suffix in ("py", "toml"))
-    shipped = (f"estimators/{part}*.safetensors" for part in parts)
-    return "*.py", "*.mplstyle", "dynamics/*.py", "inference/*.py", "pipeline/markdown.py", *own, *shipped
+    folders = ("dynamics", "survey", "inference", "plots", *parts)
+    data = (pattern for part in parts for pattern in (f"{part}/**/*.toml", f"estimators/{part}*.safetensors"))
+    return "*.py", "plots/*.mplstyle", "pipeline/*.py", *(f"{folder}/**/*.py" for folder in folders), *data
+
+
+def numbered(run: Run, name: str) -> str:
+    """The file of the notebook that is called ``<folder>/<name>`` but for its place in the reading order."""
+    folder, stem = name.split("/")
+    found = sorted((run.source("notebooks") / folder).glob(f"[0-9]*_{stem}.py"))
+    return f"{folder}/{found[0].name}" if found else f"{name}.py"
 
 
 @dataclass(frozen=True)
@@ -55,7 +63,7 @@ class Job:
         record = self.record(run)
         if record is None or read_json(self.folder(run) / "executed.ipynb") is None:
             return ["it has not run to the end yet"]
-        found = {name: run.find(name) for name in self.writes}
+        found = {name: Result.find(run.folder, name) for name in self.writes}
         return differences(record["recipe"], recipe) or [
             f"{name} is missing or damaged" if result is None else f"{name} was replaced"
             for name, result in found.items()

@@ -16,7 +16,7 @@ from nbformat import NotebookNode
 from papermill.translators import PythonTranslator
 
 from helpers.files import read_json
-from helpers.pipeline.recipes import digest
+from helpers.pipeline.sources import digest
 from helpers.progress import PROGRESS_FILE
 
 _THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS")

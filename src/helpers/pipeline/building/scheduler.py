@@ -15,7 +15,7 @@ from helpers.pipeline.building import notebooks
 from helpers.pipeline.building.jobs import Job
 from helpers.pipeline.building.workers import Workers
 from helpers.pipeline.recipes import Recipe
-from helpers.pipeline.results import Run
+from helpers.pipeline.run import Run
 
 _MOST_REASONS = 3
 _QUIET_SECONDS = 30  # between lines of progress, when they go to a log and not to a terminal

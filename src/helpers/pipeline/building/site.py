@@ -17,8 +17,9 @@ from helpers.pipeline.building.jobs import Job
 from helpers.pipeline.building.ownership import STAMP, replace_site
 from helpers.pipeline.building.scheduler import BuildError
 from helpers.pipeline.building.status import commit, status_page
-from helpers.pipeline.recipes import digest, make_recipe
-from helpers.pipeline.results import Run
+from helpers.pipeline.recipes import make_recipe
+from helpers.pipeline.run import Run
+from helpers.pipeline.sources import digest
 
 
 def _write_toc(path: Path, pages: Sequence[str]) -> None:

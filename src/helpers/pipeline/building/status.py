@@ -13,7 +13,7 @@ import joblib
 from helpers.pipeline.building.jobs import Job
 from helpers.pipeline.building.scheduler import clock
 from helpers.pipeline.markdown import table
-from helpers.pipeline.results import Run
+from helpers.pipeline.run import Run
 
 _PACKAGES = (
     "kinks-and-wakes numpy scipy numba astropy gala pygaia torch zuko dynesty tarp corner matplotlib "

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from helpers.pipeline.building.jobs import Job, page_sources
 from helpers.pipeline.contents import halo_jobs as halo_plan
 from helpers.pipeline.contents import stream_jobs as stream_plan
-from helpers.pipeline.results import Run
+from helpers.pipeline.run import Run
 
 
 def jobs(run: Run, part: str = "", scenarios: Sequence[str] = (), halodance: str | None = None) -> list[Job]:

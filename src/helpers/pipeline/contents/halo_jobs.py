@@ -1,4 +1,4 @@
-"""Part II's jobs: which notebook runs with which parameters, what it reads and writes, and the code it depends on."""
+"""Part II's jobs: which notebook runs with which parameters, and what it reads and writes."""
 
 from pathlib import Path
 from typing import Any
@@ -6,30 +6,12 @@ from typing import Any
 import joblib
 
 from helpers.halo.campaign import SPLITS
-from helpers.pipeline.building.jobs import Job, page_sources
-from helpers.pipeline.recipes import digest, modules
-from helpers.pipeline.results import Run
+from helpers.pipeline.building.jobs import Job, numbered, page_sources
+from helpers.pipeline.run import Run
+from helpers.pipeline.sources import digest
 
 FLOW, PEAKS, LOCAL, SCORES = "halo/flow", "halo/peaks", "halo/local", "halo/scores"
 WEIGHTS, SUMMARIES, INFORMATION, ESTIMATOR = "halo/weights", "halo/summaries", "halo/information", "halo/estimator"
-
-# An edit to one of these files remakes the stored result, and all that follows from it.
-SIMULATOR_SOURCES = (
-    "dynamics/*.py",
-    *modules("halo", "galaxy orbit frame equilibrium sampling tracers campaign halodance"),
-)
-_TRAINING = modules("inference", "conditional soap schedule device training")
-FLOW_SOURCES = (*_TRAINING, "inference/flow_matching.py", *modules("halo", "field_level field_stages"))
-LOCAL_SOURCES = modules("halo", "scores local")
-PEAK_SOURCES = ("inference/fisher.py", "halo/field_stages.py")
-SUMMARY_SOURCES = modules("halo", "harmonics basis moments compression summary_stages")
-INFORMATION_SOURCES = (*_TRAINING, *modules("inference", "chain information"), "halo/summary_stages.py")
-REPORT_SOURCES = (
-    *_TRAINING,
-    *modules("inference", "polynomial gaussian likelihood importance samplers ranks diagnostics"),
-    *modules("halo", "harmonics basis compression prior"),
-)
-ESTIMATOR_SOURCES = (*REPORT_SOURCES, *modules("halo", "checks edges mimics estimator estimator_stages"))
 
 # Guesses at one core's pace, for the time left.
 _SECONDS_PER_CATALOGUE, _SECONDS_PER_FLOW_STEP, _SECONDS_PER_TEST = 0.08, 0.03, 0.02
@@ -57,7 +39,9 @@ def jobs(run: Run, halodance: str | None = None) -> list[Job]:
         parameters = {"profile": run.profile} | fields.pop("parameters", {})
         taken = {key: settings[key] for key in uses.split()} | fields.pop("settings", {})
         page = f"halo/{name}"
-        return Job(page, f"{page}.py", parameters, page_sources("halo"), taken, reads, seconds=15 + seconds, **fields)
+        return Job(
+            page, numbered(run, page), parameters, page_sources("halo"), taken, reads, seconds=15 + seconds, **fields
+        )
 
     testing = _SECONDS_PER_TEST * sizes["test"]
     return [
