@@ -80,8 +80,7 @@ bench: environment ## Time the simulators against gala, and the rest of the pack
 	@$(BIN)/python -m helpers bench --part="$$GIVEN_PART"
 
 lab: environment ## Open the notebooks, live, in JupyterLab
-	$(BIN)/jupytext-config --settings-file $(VENV)/share/jupyter/lab/settings/overrides.json set-default-viewer python
-	here=$$(cd $(VENV) && pwd) && JUPYTER_PATH="$$here/share/jupyter" PATH="$$here/bin:$$PATH" jupyter lab --allow-root notebooks
+	$(BIN)/python -m jupyterlab --config=.jupyter/lab.py
 
 serve: environment ## Serve the built site at http://localhost:8000
 	@test -f book/_build/html/index.html || { echo "There is no site yet: run make book." >&2; exit 1; }

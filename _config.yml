@@ -19,12 +19,13 @@ sphinx:
     bibtex_reference_style: author_year
     bibtex_default_style: plain
     nb_render_markdown_format: myst
-    myst_heading_anchors: 2
+    myst_heading_anchors: 3
     autodoc_member_order: bysource
     autodoc_typehints: none
     autodoc_preserve_defaults: true
     html_static_path: [_static]
     html_css_files: [book.css]
+    html_js_files: [download.js]
     html_theme_options:
       navbar_persistent: []
-      use_download_button: false
+      use_download_button: true

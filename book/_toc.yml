@@ -1,4 +1,4 @@
-# Pages with no file here are executed notebooks, which `make book` adds. So is status.md.
+# Pages with no file here are executed notebooks, which `make book` adds.
 format: jb-book
 root: index
 parts:
@@ -21,6 +21,7 @@ parts:
       - file: stream/errata
   - caption: "Part I: your own stars"
     chapters:
+      - file: stream/own_analysis
       - file: stream/any_sample
       - file: stream/planner
       - file: stream/members

@@ -1,4 +1,5 @@
 import os
+import shutil
 import threading
 from contextlib import ExitStack
 from functools import partial
@@ -45,3 +46,9 @@ def serve():
             return f"http://127.0.0.1:{server.server_port}/"
 
         yield serve
+
+
+@pytest.fixture(scope="session")
+def chromium():
+    path = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
+    return path or pytest.skip("Chromium is not on the PATH")

@@ -53,9 +53,14 @@ def latest(script: Path) -> Path:
     return newer
 
 
-def parameter_names(source: Path) -> set[str]:
+def defaults(source: Path) -> dict[str, str]:
+    """Each parameter's value, as it is written."""
     cells = [cell for cell in _code_cells(jupytext.read(source)) if _tagged(cell, "parameters")]
-    return {parameter.name for cell in cells for parameter in PythonTranslator.inspect(cell)}
+    return {parameter.name: parameter.default for cell in cells for parameter in PythonTranslator.inspect(cell)}
+
+
+def parameter_names(source: Path) -> set[str]:
+    return set(defaults(source))
 
 
 def code_digest(source: Path) -> str:
@@ -71,7 +76,7 @@ def start(
     if unknown := parameters.keys() - parameter_names(source):
         raise ValueError(f"{source.name} has no parameter {', '.join(sorted(unknown))}")
     folder.mkdir(parents=True, exist_ok=True)
-    jupytext.write(jupytext.read(source), folder / "input.ipynb")
+    nbformat.write(jupytext.read(source), folder / "input.ipynb")
     environment = os.environ | dict.fromkeys(_THREAD_LIMITS, str(threads))
     environment[PROGRESS_FILE] = str(folder / "progress.json")
     # Otherwise some other installation's python3 kernel can win.
@@ -82,8 +87,8 @@ def start(
     environment["MPLBACKEND"] = "module://matplotlib_inline.backend_inline"
     # papermill takes braces in a notebook's path for a template.
     paths = [str(folder / name).replace("{", "{{").replace("}", "}}") for name in ("input.ipynb", "executed.ipynb")]
-    command = [sys.executable, "-m", "papermill", *paths, "-k", "python3", "--no-progress-bar", "--cwd", str(cwd)]
-    command += ["-y", yaml.safe_dump(dict(parameters))]
+    command = [sys.executable, "-m", "papermill", *paths, "-k", "python3", "-l", "python", "--no-progress-bar"]
+    command += ["--cwd", str(cwd), "-y", yaml.safe_dump(dict(parameters))]
     with (folder / "log.txt").open("wb") as log:
         return subprocess.Popen(
             command, env=environment, stdin=subprocess.DEVNULL, stdout=log, stderr=log, pass_fds=[lock] if lock else []
@@ -127,8 +132,7 @@ def page(source: Path, folder: Path, subtitle: str = "", caveat: str = "") -> No
             cell.source = re.sub(rf"(?m)^{name} = .*?(?=  #|$)", lambda _, new=assignment: new, cell.source)  # type: ignore[misc]
     title, _, opening = notebook.cells[0].source.partition("\n")
     title += f": {subtitle}" if subtitle else ""
-    notebook.cells[0].source = (
-        f"{title}\n\n:::{{warning}}\n{caveat}\n:::\n{opening}" if caveat else f"{title}\n{opening}"
-    )
+    warning = f"\n> **Warning.** {' '.join(caveat.split())}\n" if caveat else ""
+    notebook.cells[0].source = f"{title}\n{warning}{opening}"
     notebook.metadata = nbformat.from_dict({key: executed.metadata[key] for key in ("kernelspec", "language_info")})
     return notebook

@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from markdown_it import MarkdownIt
 from nbformat import NotebookNode
 
+from helpers.pipeline.building import links
+
 _MARKDOWN = MarkdownIt("commonmark", {"html": False}).enable("table")
 _STYLE = """
 body { font: 16px/1.5 system-ui, sans-serif; max-width: 50rem; margin: 2rem auto; padding: 0 1rem; color: #222;
@@ -31,7 +33,8 @@ def _blocks(notebook: NotebookNode) -> Iterator[str]:
 
 
 def standalone(notebook: NotebookNode, title: str) -> str:
-    """Its prose must be plain Markdown, with no roles and no maths."""
+    """Its prose must be plain Markdown, with no roles and no maths. Links to the book's files become plain text."""
+    notebook = links.rewrite_notebook(notebook, "", lambda link: link.text)
     return (
         '<!doctype html>\n<html lang="en">\n<meta charset="utf-8">\n'
         '<meta name="viewport" content="width=device-width, initial-scale=1">\n'
