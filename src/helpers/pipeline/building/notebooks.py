@@ -76,7 +76,9 @@ def start(
     if unknown := parameters.keys() - parameter_names(source):
         raise ValueError(f"{source.name} has no parameter {', '.join(sorted(unknown))}")
     folder.mkdir(parents=True, exist_ok=True)
-    nbformat.write(jupytext.read(source), folder / "input.ipynb")
+    notebook = jupytext.read(source)
+    notebook.metadata.kernelspec = {"name": "python3", "display_name": "Python 3", "language": "python"}
+    nbformat.write(notebook, folder / "input.ipynb")
     environment = os.environ | dict.fromkeys(_THREAD_LIMITS, str(threads))
     environment[PROGRESS_FILE] = str(folder / "progress.json")
     # Otherwise some other installation's python3 kernel can win.
@@ -87,8 +89,8 @@ def start(
     environment["MPLBACKEND"] = "module://matplotlib_inline.backend_inline"
     # papermill takes braces in a notebook's path for a template.
     paths = [str(folder / name).replace("{", "{{").replace("}", "}}") for name in ("input.ipynb", "executed.ipynb")]
-    command = [sys.executable, "-m", "papermill", *paths, "-k", "python3", "-l", "python", "--no-progress-bar"]
-    command += ["--cwd", str(cwd), "-y", yaml.safe_dump(dict(parameters))]
+    command = [sys.executable, "-m", "papermill", *paths, "--no-progress-bar", "--cwd", str(cwd)]
+    command += ["-y", yaml.safe_dump(dict(parameters))]
     with (folder / "log.txt").open("wb") as log:
         return subprocess.Popen(
             command, env=environment, stdin=subprocess.DEVNULL, stdout=log, stderr=log, pass_fds=[lock] if lock else []

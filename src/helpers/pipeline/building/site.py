@@ -15,8 +15,8 @@ from helpers.pipeline.building.ownership import STAMP, replace_site
 from helpers.pipeline.building.scheduler import BuildError
 from helpers.pipeline.building.staging import Staging, prose
 from helpers.pipeline.building.status import commit
-from helpers.pipeline.recipes import digest
 from helpers.pipeline.run import Run
+from helpers.pipeline.sources import digest
 
 _PACKAGE = Path(__file__).parents[2]
 

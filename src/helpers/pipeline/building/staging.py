@@ -1,4 +1,4 @@
-"""The folder that Jupyter Book renders: the prose and the executed notebooks, with their links pointed at each other."""
+"""The folder that Jupyter Book renders: the prose and the executed notebooks, linked to each other."""
 
 import fnmatch
 import re
