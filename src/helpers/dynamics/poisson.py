@@ -93,19 +93,29 @@ def _multipole_gradient(density: Callable[[Array, Array], Array], radius: Array,
     return np.array([sin * (by_log_r - cos * by_mu), cos * by_log_r + sin**2 * by_mu]) / distance
 
 
-def force_table(discs: Sequence[Disc], spheroids: Callable[[Array, Array], Array]) -> Array:
-    """Tabulate the force of discs and of a spheroidal density(R, z), for `tabulated_acceleration`."""
+def table_nodes() -> list[Array]:
+    """R and z at each entry of a table."""
     mapped = np.clip(np.linspace(0, 1, _CELLS + 1), 1e-3, 0.997)
-    radius, z = np.meshgrid(*(scale * mapped / (1 - mapped) for scale in (_R_SCALE, _Z_SCALE)), indexing="ij")
+    return list(np.meshgrid(*(scale * mapped / (1 - mapped) for scale in (_R_SCALE, _Z_SCALE)), indexing="ij"))
+
+
+def table_of(gradient: Array) -> Array:
+    """The table for `tabulated_acceleration`, from dPhi/dR and dPhi/dz at the `table_nodes`."""
+    radius, z = table_nodes()
+    # Dividing out a point mass's fall-off leaves little for the interpolation to get wrong.
+    falloff = (radius**2 + z**2 + 1) ** -1.5
+    return np.stack([gradient[0] / (radius * falloff), gradient[1] / (z * falloff)], axis=-1)
+
+
+def force_table(discs: Sequence[Disc], spheroids: Callable[[Array, Array], Array]) -> Array:
+    """Tabulate the force of discs and of a spheroidal density(R, z)."""
+    radius, z = table_nodes()
     gradient = _multipole_gradient(
         lambda radius, z: spheroids(radius, z) + sum(disc.leftover_density(radius, z) for disc in discs),
         radius,
         z,
     )
-    gradient += sum(disc.closed_form_gradient(radius, z) for disc in discs)
-    # Dividing out a point mass's fall-off leaves little for the interpolation to get wrong.
-    falloff = (radius**2 + z**2 + 1) ** -1.5
-    return np.stack([gradient[0] / (radius * falloff), gradient[1] / (z * falloff)], axis=-1)
+    return table_of(gradient + sum(disc.closed_form_gradient(radius, z) for disc in discs))
 
 
 @inline

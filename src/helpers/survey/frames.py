@@ -91,10 +91,27 @@ def _to_sky(turned: Array) -> None:
         ws[i] = (flat * outward + z * vz) / distance
 
 
+def _six_rows(name: str, values: Array) -> Array:
+    values = np.asarray(values)
+    if values.ndim != 2 or len(values) != 6:
+        raise ValueError(f"{name} must have the shape (6, n), not {values.shape}")
+    return np.ascontiguousarray(values, np.float32 if values.dtype == np.float32 else float)
+
+
 def to_sky(states: Array, patch: Patch, sun: Sun = SUN) -> Array:
-    """Galactocentric states (6, n) as observables (6, n), in the same precision."""
+    """What is seen of Galactocentric states.
+
+    Args:
+        states: Positions (kpc) and velocities (km/s), shape (6, n).
+        patch: Whose frame to use, such as a `stream.Stream`.
+        sun: Where they are seen from.
+
+    Returns:
+        The observables (6, n), in the order and the units of `UNITS`, and in the precision of ``states``.
+    """
+    states = _six_rows("states", states)
     turned = _turn(
-        np.ascontiguousarray(states),
+        states,
         sun.state.astype(states.dtype),
         _rotation(patch.rotation, sun).astype(states.dtype),
     )
@@ -103,7 +120,17 @@ def to_sky(states: Array, patch: Patch, sun: Sun = SUN) -> Array:
 
 
 def from_sky(stars: Array, patch: Patch, sun: Sun = SUN) -> Array:
-    """The inverse of `to_sky`."""
+    """The inverse of `to_sky`.
+
+    Args:
+        stars: The observables (6, n), in the order and the units of `UNITS`.
+        patch: Whose frame they are in, such as a `stream.Stream`.
+        sun: Where they are seen from.
+
+    Returns:
+        Galactocentric positions (kpc) and velocities (km/s), shape (6, n).
+    """
+    stars = _six_rows("stars", stars)
     phi1, phi2 = np.radians(stars[:2])
     outward = np.array([np.cos(phi1) * np.cos(phi2), np.sin(phi1) * np.cos(phi2), np.sin(phi2)])
     along = np.array([-np.sin(phi1), np.cos(phi1), np.zeros_like(phi1)])

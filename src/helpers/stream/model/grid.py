@@ -13,9 +13,10 @@ from functools import lru_cache
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from helpers.dynamics import galaxy, integrator
+from helpers.dynamics import integrator
 from helpers.dynamics.fitted import Fit, design_matrix, fitted_accelerations, pack
 from helpers.dynamics.units import GYR, Array, G
+from helpers.stream.model.galaxy import Galaxy, gravity, orbit
 from helpers.stream.model.streams import Stream
 from helpers.survey import frames
 
@@ -60,18 +61,19 @@ def _times(stream: Stream, end: float, step: float) -> Array:
     return end - step * np.arange(math.ceil((stream.age * GYR + end) / step), -1, -1)
 
 
-def _lmc_table(times: Array, apocentre: float) -> Array:
+def _lmc_table(galaxy: Galaxy, times: Array, apocentre: float) -> Array:
     """The LMC and the Milky Way's reflex at each node, as `swarm.Field` wants them."""
-    position = galaxy.lmc_positions(times)
+    lmc = gravity(galaxy)[1]
+    position = lmc.positions(times)
     distance = np.linalg.norm(position, axis=1)
     # While it is far, give three steps' worth of its pull at the middle one of each three.
     n_far = int(np.argmax(np.append(distance, 0) < _FAR * apocentre)) // 3
-    gm = G * galaxy.LMC_MASS * np.concatenate([np.tile([0, 3, 0], n_far), np.ones(len(times) - 3 * n_far)])
-    reflex = -position * (gm / (distance * (distance + galaxy.LMC_RADIUS) ** 2))[:, None]
-    return np.column_stack([position, gm, np.full_like(gm, galaxy.LMC_RADIUS), reflex]).astype(np.float32)
+    gm = G * lmc.mass * np.concatenate([np.tile([0, 3, 0], n_far), np.ones(len(times) - 3 * n_far)])
+    reflex = -position * (gm / (distance * (distance + lmc.radius) ** 2))[:, None]
+    return np.column_stack([position, gm, np.full_like(gm, lmc.radius), reflex]).astype(np.float32)
 
 
-def _force_equations(track: Array, step: float, core: float, slab: float) -> tuple[Array, Array]:
+def _force_equations(galaxy: Galaxy, track: Array, step: float, core: float, slab: float) -> tuple[Array, Array]:
     """Least-squares equations for the relative error of Numerov's force, mostly along the orbit."""
     rng = np.random.default_rng(0)
     radii = np.linalg.norm(track[:, :3], axis=1, keepdims=True)
@@ -81,7 +83,7 @@ def _force_equations(track: Array, step: float, core: float, slab: float) -> tup
     shell *= (np.geomspace(radii.min() / 3, radii.max() * 3, len(track)) / np.linalg.norm(shell, axis=1))[:, None]
     points = np.vstack([tube, shell])
 
-    target = galaxy.milky_way_acceleration(points + step**2 / 12 * galaxy.milky_way_acceleration(points))
+    target = galaxy.acceleration(points + step**2 / 12 * galaxy.acceleration(points))
     weights = np.repeat([1, _SHELL_WEIGHT], len(track)) / np.linalg.norm(target, axis=1) / np.sqrt(len(track))
     matrix = design_matrix(points, core, slab) * weights[:, None, None]
     return matrix.reshape(target.size, -1), (target * weights[:, None]).ravel()
@@ -92,7 +94,7 @@ def _force_equations(track: Array, step: float, core: float, slab: float) -> tup
 def _fit(stream: Stream, refinement: float) -> tuple[Array, float, Fit]:
     """The progenitor's true orbit, the step, and the force that retraces that orbit with that step."""
     today = progenitor_today(stream)
-    track = galaxy.orbit(today, 0.0, -stream.age * GYR, n_rows=4000)
+    track = orbit(stream.galaxy, today, 0.0, -stream.age * GYR, n_rows=4000)
     radii, speeds = np.linalg.norm(track[:, :3], axis=1), np.linalg.norm(track[:, 3:], axis=1)
     crossings = np.diff(np.sign(track[:, 2])) != 0
     if not crossings.any():
@@ -101,11 +103,11 @@ def _fit(stream: Stream, refinement: float) -> tuple[Array, float, Fit]:
     core, slab = _CORE * radii.min(), _SLAB * step * np.abs(track[1:][crossings, 5]).max()
 
     times = _times(stream, 0.0, step)
-    lmc, nobody = _lmc_table(times, radii.max()), integrator.no_body(len(times))
-    true_orbit = galaxy.orbit(today, 0.0, times[0], len(times) - 1)[::-1, :3]
+    lmc, nobody = _lmc_table(stream.galaxy, times, radii.max()), integrator.no_body(len(times))
+    true_orbit = orbit(stream.galaxy, today, 0.0, times[0], len(times) - 1)[::-1, :3]
 
     # Work in whitened coefficients, whose distance from `best` is the force's excess rms error.
-    matrix, target = _force_equations(track, step, core, slab)
+    matrix, target = _force_equations(stream.galaxy, track, step, core, slab)
     orthogonal, triangular = np.linalg.qr(matrix)
     best = whitened = orthogonal.T @ target
 
@@ -132,5 +134,5 @@ def prepare(stream: Stream, end: float = 0.0, refinement: float = 1.0) -> Grid:
     track, step, fit = _fit(stream, refinement)
     radii, speeds = np.linalg.norm(track[:, :3], axis=1), np.linalg.norm(track[:, 3:], axis=1)
     times = _times(stream, end, step)
-    field = integrator.Field(step, fit, _lmc_table(times, radii.max()), _RESOLUTION / refinement)
-    return Grid(stream, times, field, _shifted(galaxy.orbit(track[0], 0.0, end)[-1], field), speeds.max())
+    field = integrator.Field(step, fit, _lmc_table(stream.galaxy, times, radii.max()), _RESOLUTION / refinement)
+    return Grid(stream, times, field, _shifted(orbit(stream.galaxy, track[0], 0.0, end)[-1], field), speeds.max())

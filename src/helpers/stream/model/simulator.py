@@ -1,8 +1,8 @@
-"""From an impact to the stream's stars today."""
+"""From impacts to the stream's stars today."""
 
 import json
-import operator
-from dataclasses import asdict
+from collections.abc import Sequence
+from dataclasses import replace
 from functools import lru_cache
 
 import numpy as np
@@ -10,9 +10,12 @@ from astropy.table import Table
 
 from helpers.dynamics.units import Array
 from helpers.inputs import Seed, whole_number
-from helpers.stream.model.grid import prepare
-from helpers.stream.model.impact import Impact, subhalo
-from helpers.stream.model.spray import Subhalo, spray
+from helpers.records import from_record, to_record
+from helpers.stream.model.galaxy import Galaxy
+from helpers.stream.model.impact import Impact
+from helpers.stream.model.routes import prepare
+from helpers.stream.model.sites import subhalo
+from helpers.stream.model.spray import spray
 from helpers.stream.model.streams import AAU, Stream
 from helpers.survey import frames
 from helpers.survey.stars import COLUMNS, UNITS
@@ -20,8 +23,16 @@ from helpers.survey.stars import COLUMNS, UNITS
 MOST_STARS = 10_000_000
 
 
+def _listed(impacts: Impact | Sequence[Impact] | None) -> Sequence[Impact]:
+    listed = () if impacts is None else impacts if isinstance(impacts, list | tuple) else (impacts,)
+    for each in listed:
+        if not isinstance(each, Impact):
+            raise TypeError(f"impact must be an Impact, a list of them or None, not {type(each).__name__}")
+    return listed
+
+
 def simulate_array(
-    impact: Impact | Subhalo | None,
+    impacts: Impact | Sequence[Impact] | None,
     n_stars: int,
     rng: np.random.Generator,
     model: Stream,
@@ -29,53 +40,59 @@ def simulate_array(
     refinement: float = 1.0,
 ) -> Array:
     """`simulate` without the table: float32 of shape (6, n_stars), in random order."""
-    intruder = subhalo(impact, model, refinement) if isinstance(impact, Impact) else impact
-    states = spray(prepare(model, 0.0, refinement), intruder, n_stars, rng)
+    subhaloes = [subhalo(each, model, refinement) for each in _listed(impacts)]
+    states = spray(prepare(model, 0.0, refinement), subhaloes, n_stars, rng)
     return frames.to_sky(states, model, sun).take(rng.permutation(n_stars), axis=1)
 
 
 def simulate(
-    impact: Impact | None,
+    impact: Impact | Sequence[Impact] | None,
     n_stars: int = 12_000,
     seed: Seed = None,
     *,
     model: Stream = AAU,
+    galaxy: Galaxy | None = None,
     sun: frames.Sun = frames.SUN,
     refinement: float = 1.0,
 ) -> Table:
-    """Spray a stream from fresh stars, with the subhalo present throughout.
+    """Spray a stream from fresh stars, with every subhalo present throughout.
 
     Args:
-        impact: The fly-by, or None for the unperturbed stream.
+        impact: One fly-by, a list of them, or None for the unperturbed stream.
         n_stars: How many to release, up to ten million. All are returned, in random order.
         seed: The same seed gives the same stars, on any number of threads.
-        model: The stream, with the time and place of its impact.
+        model: The stream.
+        galaxy: What it orbits in, in place of the stream's own ``galaxy``.
         sun: Where the stars are seen from.
         refinement: Divides every time step, to check convergence.
 
     Returns:
         A table of phi1, phi2, distance, pm1, pm2 and vr, with units.
     """
-    if not (impact is None or isinstance(impact, Impact)):
-        raise TypeError(f"impact must be an Impact or None, not {type(impact).__name__}")
+    impacts = _listed(impact)
+    if not isinstance(model, Stream):
+        raise TypeError(f"model must be a Stream, such as STREAMS['gd1'], not {type(model).__name__}")
+    if galaxy is not None:
+        model = replace(model, galaxy=galaxy)
     n_stars = whole_number("n_stars", n_stars, MOST_STARS)
     if not 1 <= refinement <= 64:
         raise ValueError(f"refinement must be from 1 to 64, not {refinement}")
-    stars = simulate_array(impact, operator.index(n_stars), np.random.default_rng(seed), model, sun, float(refinement))
+    stars = simulate_array(impacts, n_stars, np.random.default_rng(seed), model, sun, float(refinement))
     if not np.isfinite(stars).all():
         raise ValueError(f"{impact} is too extreme to integrate")
+    hits = [{"time": each.time, "phi1": each.phi1, "profile": each.profile} for each in impacts]
     return Table(
         list(stars.astype(float)),
         names=COLUMNS,
         units=UNITS,
-        meta={"STREAM": _describe(model)},
+        meta={"STREAM": _describe(model), "HITS": json.dumps(hits)},
         copy=False,
     )
 
 
 @lru_cache(maxsize=16)
 def _describe(model: Stream) -> str:
-    return json.dumps(asdict(model))
+    return json.dumps(to_record(model))
 
 
 def model_of(stars: Table, default: Stream = AAU) -> Stream:
@@ -85,4 +102,5 @@ def model_of(stars: Table, default: Stream = AAU) -> Stream:
 
 @lru_cache(maxsize=16)
 def _parse(description: str) -> Stream:
-    return Stream(**json.loads(description))
+    stored = from_record(json.loads(description))
+    return stored if isinstance(stored, Stream) else Stream(**stored)  # releases up to 0.3 named no class

@@ -1,87 +1,206 @@
-"""Impacts at any time and place on the stream.
+"""Where the unperturbed stream was, at any time and place, so that a subhalo can be aimed at it.
 
 An azimuth will not do as the place: the stream spans ten times as much of it at pericentre as at apocentre. So the
 place is the phi1 at which the stretch that was hit lies today, and the azimuth follows from it.
 """
 
-from dataclasses import dataclass
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
-from scipy.interpolate import RectBivariateSpline
 
-from helpers.dynamics.galaxy import orbit
-from helpers.dynamics.units import GYR, Array
-from helpers.stream.model import spray
-from helpers.stream.model.grid import prepare
-from helpers.stream.model.impact import Impact, anchor, encounter, orbital_axes, subhalo
+from helpers.dynamics.units import GYR, MYR, Array
+from helpers.stream.model.galaxy import carry, gravity, orbit
+from helpers.stream.model.grid import progenitor_today
+from helpers.stream.model.impact import Impact, Subhalo, encounter
+from helpers.stream.model.routes import prepare
+from helpers.stream.model.spray import spray
 from helpers.stream.model.streams import Stream
-from helpers.stream.prior import PLACE, TIME, Prior
 from helpers.survey import frames
 from helpers.survey.stars import PHI1
 
-_TIME_STEP, _PLACES = 0.02, 57  # the first is in Gyr
+_ANCHOR_STARS, _ANCHOR_WIDTH, _FEWEST_ANCHOR_STARS = 300_000, 0.25, 20
+# The stream is surveyed at these times, in Gyr ago, as each is needed. The shipped estimator was trained on them.
+_SURVEY_ORIGIN, _SURVEY_STEP = 0.05, 0.055 / 3
 _STRETCHES, _STARS_EACH = 100, 1000
-_ORBIT_STEP = 0.001 * GYR
 
 
-def _today(state: Array, time: float) -> Array:
-    return orbit(state, -time * GYR, 0.0, max_step=_ORBIT_STEP)[-1]
+def _axes(position: Array, progenitor: Array) -> Array:
+    """As rows: outward to ``position`` in the progenitor's orbital plane, ahead of that, and the orbit's pole."""
+    pole = _cross(progenitor[..., :3], progenitor[..., 3:])
+    ahead = _cross(pole, position)
+    axes = np.stack([_cross(ahead, pole), ahead, pole], axis=-2)
+    return axes / np.sqrt(np.vecdot(axes, axes))[..., None]
 
 
+def _cross(a: Array, b: Array) -> Array:
+    """NumPy's takes several times as long, for one pair."""
+    return a.take((1, 2, 0), -1) * b.take((2, 0, 1), -1) - a.take((2, 0, 1), -1) * b.take((1, 2, 0), -1)
+
+
+def _progenitor(model: Stream, time: float) -> Array:
+    return orbit(model.galaxy, progenitor_today(model), 0.0, -time * GYR)[-1]
+
+
+def _phi1_today(model: Stream, states: Array, time: float) -> Array:
+    return frames.to_sky(carry(model.galaxy, states, -time * GYR, 0.0).T, model)[PHI1]
+
+
+def _stars_then(model: Stream, time: float, n_stars: int, refinement: float) -> Array:
+    return spray(prepare(model, -time * GYR, refinement), (), n_stars, np.random.default_rng(0))
+
+
+@lru_cache(maxsize=16)
+def anchor(model: Stream, refinement: float = 1.0) -> tuple[Array, Array]:
+    """The stream's default site: its mean state there, and the encounter's axes as rows."""
+    if model.impact_time is None or model.impact_azimuth is None:
+        raise ValueError("this stream has no impact_time and impact_azimuth, so an Impact needs its own time and phi1")
+    progenitor = _progenitor(model, model.impact_time)
+    outward, ahead, _ = _axes(progenitor[:3], progenitor)
+    azimuth = np.radians(model.impact_azimuth)
+    axes = _axes(np.cos(azimuth) * outward + np.sin(azimuth) * ahead, progenitor)
+
+    stars = _stars_then(model, model.impact_time, _ANCHOR_STARS, refinement)
+    along_x, along_y = axes[:2] @ stars[:3]
+    near = np.abs(np.degrees(np.arctan2(along_y, along_x))) < _ANCHOR_WIDTH
+    if near.sum() < _FEWEST_ANCHOR_STARS:
+        raise ValueError(
+            f"impact_azimuth = {model.impact_azimuth:g} deg is off the end of the stream, "
+            f"as it was at impact_time = {model.impact_time:g} Gyr ago"
+        )
+    return stars[:, near].mean(axis=1, dtype=float), axes
+
+
+@lru_cache(maxsize=16)
 def place_of(model: Stream) -> float:
-    """The phi1 today of the stretch that the model's impact hits."""
-    return float(frames.to_sky(_today(anchor(model)[0], model.impact_time)[:, None], model)[PHI1, 0])
+    """The phi1 today, deg, of the stretch that a stream's ``impact_time`` and ``impact_azimuth`` pick out.
+
+    Args:
+        model: The stream.
+    """
+    return float(_phi1_today(model, anchor(model)[0][None], _time_of(None, model))[0])
 
 
-def _sites_at(model: Stream, time: float, places: Array) -> Array:
-    """For each place, its mean state, the orbit's pole and its azimuth, ``time`` Gyr ago; shape (places, 10)."""
-    axes = orbital_axes(model, time)
-    stars = spray.spray(prepare(model, -time * GYR), None, _STRETCHES * _STARS_EACH, np.random.default_rng(0))
+class _Snapshot(NamedTuple):
+    """The unperturbed stream, ``time`` Gyr ago, as a chain of stretches."""
+
+    time: float
+    progenitor: Array
+    axes: Array
+    places: Array  # rising
+    stretches: Array  # (6, places): azimuth, radius and height about the orbit's pole, and the speeds along them
+
+    def states(self, places: Array) -> Array:
+        if not (self.places[0] <= places.min() and places.max() <= self.places[-1]):
+            raise ValueError(
+                f"phi1 = {places[np.abs(places - self.places.mean()).argmax()]:g} deg is off the end of the stream: "
+                f"what there was of it {self.time:.2f} Gyr ago lies from {self.places[0]:.1f} to {self.places[-1]:.1f}"
+            )
+        return _cartesian([np.interp(places, self.places, row) for row in self.stretches], self.axes)
+
+
+def _cartesian(cylindrical: Array | list[Array], axes: Array) -> Array:
+    azimuth, radius, z, along, outward, w = cylindrical
+    cos, sin = np.cos(azimuth), np.sin(azimuth)
+    local = np.array([radius * cos, radius * sin, z, outward * cos - along * sin, outward * sin + along * cos, w])
+    return (local.T.reshape(-1, 3) @ axes).reshape(-1, 6)
+
+
+@lru_cache(maxsize=4096)
+def _snapshot(model: Stream, index: int, refinement: float) -> _Snapshot:
+    time = max(_SURVEY_ORIGIN + index * _SURVEY_STEP, 0.0)
+    progenitor = _progenitor(model, time)
+    axes = _axes(progenitor[:3], progenitor)
+    stars = _stars_then(model, time, _STRETCHES * _STARS_EACH, refinement)
     x, y, z, u, v, w = (axes @ stars.reshape(2, 3, -1)).reshape(6, -1)
     # Averaged in cylindrical coordinates, which a stretch's curvature does not bias.
     azimuth, radius = np.arctan2(y, x), np.hypot(x, y)
-    cylindrical = np.array([azimuth, radius, z, (x * u + y * v) / radius, (x * v - y * u) / radius, w])
-    azimuth, radius, z, outward, along, w = cylindrical[:, azimuth.argsort()].reshape(6, _STRETCHES, -1).mean(axis=2)
-    cos, sin = np.cos(azimuth), np.sin(azimuth)
-    local = [radius * cos, radius * sin, z, outward * cos - along * sin, outward * sin + along * cos, w]
-    states = (axes.T @ np.reshape(local, (2, 3, -1))).reshape(6, -1)
-    phi1 = frames.to_sky(np.array([_today(state, time) for state in states.T]).T, model)[PHI1]
-    if not phi1.min() < places[0] < places[-1] < phi1.max():
-        raise ValueError(f"the stream does not reach from phi1 = {places[0]:g} to {places[-1]:g} deg")
-    rows, order = [*states, *np.outer(axes[2], np.ones(_STRETCHES)), np.degrees(azimuth)], phi1.argsort()
-    return np.column_stack([np.interp(places, phi1[order], row[order]) for row in rows])
+    if np.mean(np.abs(azimuth) > np.radians(170)) > 0.002:
+        raise ValueError(f"{time:.2f} Gyr ago the stream wrapped round the Galaxy, so phi1 names no one stretch of it")
+    cylindrical = np.array([azimuth, radius, z, (x * v - y * u) / radius, (x * u + y * v) / radius, w])
+    stretches = cylindrical[:, azimuth.argsort()].reshape(6, _STRETCHES, -1).mean(axis=2)
+    phi1 = _phi1_today(model, _cartesian(stretches, axes), time)
+    places = np.unwrap(phi1, period=360)
+    places += (phi1 - places)[_STRETCHES // 2]
+    return _Snapshot(time, progenitor, axes, np.sort(places), stretches[:, places.argsort()])
 
 
-@lru_cache(maxsize=4)
-def _splines(model: Stream, prior: Prior) -> list[RectBivariateSpline]:
-    times = np.linspace(prior.low[TIME], prior.high[TIME], 4 + int(prior.span[TIME] / _TIME_STEP))
-    places = np.linspace(prior.low[PLACE], prior.high[PLACE], _PLACES)
-    table = np.array([_sites_at(model, time, places) for time in times])
-    return [RectBivariateSpline(times, places, column) for column in np.moveaxis(table, -1, 0)]
+def _sites(model: Stream, index: int, times: Array, places: Array, refinement: float = 1.0) -> Array:
+    """The stream's mean states and the progenitor's, (2, n, 6), at times between one snapshot and the next."""
+    later, earlier = _snapshot(model, index, refinement), _snapshot(model, index + 1, refinement)
+    # Each snapshot is carried to the very time, since no curve through them would keep to the orbit.
+    starts = np.empty((3, len(times), 6))
+    starts[0], starts[1], starts[2] = later.states(places), earlier.states(places), later.progenitor
+    then = np.repeat([-later.time * GYR, -earlier.time * GYR, -later.time * GYR], len(times))
+    moved = carry(model.galaxy, starts.reshape(-1, 6), then, np.concatenate(3 * [-times * GYR]), MYR / 2)
+    moved = moved.reshape(starts.shape)
+    moved[1] = moved[0] + ((times - later.time) / (earlier.time - later.time))[:, None] * (moved[1] - moved[0])
+    return moved[1:]
 
 
-@dataclass(frozen=True)
-class Sites:
-    """The subhaloes of a prior's points. Where the prior has no time and place, they are the model's."""
+def _snapshot_after(times: Array) -> Array:
+    return np.floor((times - _SURVEY_ORIGIN) / _SURVEY_STEP).astype(int)
 
-    model: Stream
-    prior: Prior
 
-    def azimuths(self, theta: Array) -> Array:
-        """phi_a in deg, for points (n, 8)."""
-        return _splines(self.model, self.prior)[-1].ev(theta[:, TIME], theta[:, PLACE])
+def azimuths(model: Stream, times: Array, places: Array) -> Array:
+    """phi_a in deg, for impacts at ``times`` (Gyr ago) on the stretches now at ``places`` (deg of phi1)."""
+    times, places = np.broadcast_arrays(np.asarray(times, float), np.asarray(places, float))
+    indices, result = _snapshot_after(times), np.empty(times.shape)
+    for index in np.unique(indices):
+        these = indices == index
+        states, progenitors = _sites(model, int(index), times[these], places[these])
+        x, y, _ = np.matvec(_axes(progenitors[:, :3], progenitors), states[:, :3]).T
+        result[these] = np.degrees(np.arctan2(y, x))
+    return result
 
-    def subhalo(self, theta: Array) -> spray.Subhalo:
-        impact = Impact.from_theta(theta[:TIME])
-        if not self.prior.timed:
-            return subhalo(impact, self.model)
-        site = np.array([spline.ev(theta[TIME], theta[PLACE]) for spline in _splines(self.model, self.prior)[:9]])
-        state, pole = site[:6], site[6:] / np.linalg.norm(site[6:])
-        x = state[:3] - (state[:3] @ pole) * pole
-        x /= np.linalg.norm(x)
-        return encounter(impact, state, np.array([x, np.cross(pole, x), pole]), theta[TIME])
 
-    def subhaloes_today(self, theta: Array) -> Array:
-        """The Galactocentric states (6, n) of the subhaloes of points (n, d)."""
-        return np.array([_today(each.state, -each.time / GYR) for each in map(self.subhalo, theta)]).T
+def _time_of(time: float | None, model: Stream) -> float:
+    if (time := model.impact_time if time is None else time) is None:
+        raise ValueError("this stream has no impact_time, so an Impact needs its own time")
+    if time >= model.age:
+        raise ValueError(f"an impact's time must be less than the stream's age of {model.age:g} Gyr, not {time:g}")
+    return time
+
+
+def subhalo(impact: Impact, model: Stream, refinement: float = 1.0) -> Subhalo:
+    """The `encounter` at the impact's time and place, or the stream's where it gives none."""
+    time = _time_of(impact.time, model)
+    if impact.phi1 is None and time == model.impact_time:
+        return encounter(impact, *anchor(model, refinement), time)
+    times, places = np.array([[time], [place_of(model) if impact.phi1 is None else impact.phi1]])
+    state, progenitor = _sites(model, int(_snapshot_after(times)[0]), times, places, refinement)[:, 0]
+    return encounter(impact, state, _axes(state[:3], progenitor), time)
+
+
+def subhalo_today(impact: Impact, model: Stream) -> Array:
+    """Where an impact's subhalo is now: its Galactocentric position (kpc) and velocity (km/s), shape (6,).
+
+    Args:
+        impact: The fly-by.
+        model: The stream that it hit, with its Galaxy.
+    """
+    body = subhalo(impact, model)
+    return orbit(model.galaxy, body.state, body.time, 0.0, max_step=MYR)[-1]
+
+
+def orbits(impact: Impact | None, model: Stream, n_times: int = 801) -> dict[str, Array]:
+    """The paths of the unperturbed progenitor, the subhalo and the LMC, over the stream's life.
+
+    Args:
+        impact: The fly-by, or None for no subhalo.
+        model: The stream, with its Galaxy.
+        n_times: How many evenly spaced times to give.
+
+    Returns:
+        "time", in Gyr, rising from minus the stream's age to zero; and Galactocentric positions in kpc, of shape
+        (n_times, 3), for "progenitor" and for those of "subhalo" and "lmc" that there are.
+    """
+    times = np.linspace(-model.age, 0, n_times)
+    todays = {"progenitor": progenitor_today(model)}
+    if impact is not None:
+        body = subhalo(impact, model)
+        todays["subhalo"] = orbit(model.galaxy, body.state, body.time, 0.0)[-1]
+    paths = {name: orbit(model.galaxy, w, 0.0, times[0] * GYR, n_times - 1)[::-1, :3] for name, w in todays.items()}
+    if model.galaxy.lmc is not None:
+        paths["lmc"] = gravity(model.galaxy)[1].positions(times * GYR)
+    return {"time": times, **paths}

@@ -1,28 +1,20 @@
 """Lagrange-cloud stripping: rewind the progenitor, release its stars, and carry them to the present."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Sequence
 
 import numpy as np
 from scipy.special import ndtr
 
-from helpers.dynamics import galaxy, integrator
+from helpers.dynamics import integrator
 from helpers.dynamics.compiler import kernel
 from helpers.dynamics.fitted import fitted_accelerations
 from helpers.dynamics.units import GYR, Array, G
+from helpers.stream.model.galaxy import orbit
 from helpers.stream.model.grid import Grid, unshift
+from helpers.stream.model.impact import Subhalo
 
 _SUBHALO_STEPS = 10  # in each of the stars' steps; a subhalo may plunge through the bulge and the thin disc
-
-
-@dataclass(frozen=True)
-class Subhalo:
-    """A Plummer sphere on a test particle's orbit, which has ``state`` at ``time``."""
-
-    mass: float
-    radius: float
-    state: Array
-    time: float
 
 
 def pericentres(radii: Array) -> Array:
@@ -40,12 +32,12 @@ def _subhalo_table(subhalo: Subhalo | None, grid: Grid) -> Array:
     times, step = grid.times, grid.field.step
     fine = step / _SUBHALO_STEPS
     node = int(np.abs(times - subhalo.time).argmin())
-    start = galaxy.orbit(subhalo.state, subhalo.time, times[node], max_step=fine)[-1]
-    earlier = galaxy.orbit(start, times[node], times[0], node, fine)
-    later = galaxy.orbit(start, times[node], times[-1], len(times) - 1 - node, fine)
+    start = orbit(grid.stream.galaxy, subhalo.state, subhalo.time, times[node], max_step=fine)[-1]
+    earlier = orbit(grid.stream.galaxy, start, times[node], times[0], node, fine)
+    later = orbit(grid.stream.galaxy, start, times[node], times[-1], len(times) - 1 - node, fine)
     track = np.vstack([earlier[:0:-1], later])
     # Shift it as the stars are shifted.
-    table[:, :3] = track[:, :3] - step**2 / 12 * galaxy.milky_way_acceleration(track[:, :3])
+    table[:, :3] = track[:, :3] - step**2 / 12 * grid.stream.galaxy.acceleration(track[:, :3])
     table[:, integrator.GM], table[:, integrator.RADIUS] = G * subhalo.mass, subhalo.radius
     # Allow for a head-on pass, by a star that has fallen into the subhalo.
     speed = np.linalg.norm(track[:, 3:], axis=1) + math.sqrt(2 * G * subhalo.mass / subhalo.radius)
@@ -94,20 +86,12 @@ def _release(track: Array, cluster: Array, born: Array, field: integrator.Field,
     return stars
 
 
-def histories(grid: Grid, subhalo: Subhalo, states: Array) -> tuple[Array, Array]:
-    """Where stars with today's ``states`` (6, n) were at each node, (nodes, n, 3), and the subhalo too, (nodes, 3).
-
-    It leaves out the progenitor's pull, so it holds only for the recent past.
-    """
-    field, table = grid.field, _subhalo_table(subhalo, grid)
-    ends = (states - unshift(states, field.galaxy, field.step)).T.copy()
-    return np.stack([integrator.rewind(end, field, table)[:, :3] for end in ends], axis=1), table[:, :3]
-
-
-def spray(grid: Grid, subhalo: Subhalo | None, n_stars: int, rng: np.random.Generator) -> Array:
+def spray(grid: Grid, subhaloes: Sequence[Subhalo], n_stars: int, rng: np.random.Generator) -> Array:
     """Galactocentric states (6, n_stars) at the grid's last time, oldest star first."""
     stream, field = grid.stream, grid.field
-    intruder = _subhalo_table(subhalo, grid)
+    if len(subhaloes) > 1 or any(each.profile != "plummer" for each in subhaloes):
+        raise NotImplementedError("one Plummer subhalo at most")
+    intruder = _subhalo_table(subhaloes[0] if subhaloes else None, grid)
     track = integrator.rewind(grid.progenitor, field, intruder)
 
     cluster = np.empty_like(intruder)
