@@ -13,6 +13,10 @@ CLASS, ARRAY, TYPE = "class", "array in file", "the class itself"
 _PARTS = ("dynamics", "survey", "inference", "stream", "halo")
 
 
+class UnknownClassError(ValueError):
+    """A record names a class that this process does not have."""
+
+
 class Named:
     """A class that a stored file may name."""
 
@@ -67,7 +71,7 @@ def class_named[T](name: str, base: type[T]) -> type[T]:
         if isinstance(each, type) and issubclass(each, base) and name_of(each) == name:
             return each
     module, _, own = name.rpartition(":")
-    raise ValueError(
+    raise UnknownClassError(
         f"it was made with the class {own} of {module or 'another release'}, which is not defined here. "
         "Define it, or import it, first"
     )

@@ -9,7 +9,7 @@ from astropy.table import QTable, Table
 from helpers import stream
 from helpers.stream.scenarios import SURVEYS
 from helpers.survey import photometry
-from helpers.survey.measuring import measure
+from helpers.survey.models import measure
 
 
 @pytest.mark.parametrize(

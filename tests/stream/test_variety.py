@@ -17,7 +17,7 @@ from helpers.stream.model.simulator import simulate_array
 from helpers.stream.model.sites import Sites, place_of
 from helpers.stream.scenarios import SURVEYS
 from helpers.survey import nuisances, random_samples
-from helpers.survey.measuring import draw_varied
+from helpers.survey.models import draw_varied
 from helpers.survey.stars import Sample, in_window
 
 AAU, FLEXIBLE = stream.AAU, SURVEYS["flexible"]

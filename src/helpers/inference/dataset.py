@@ -23,7 +23,7 @@ class Dataset(Saved):
 
     #: Holds ``<split>-<shard>.npz``.
     folder: Path
-    #: The number of rows in each split.
+    #: The number of rows in each split. Replace it with fewer to read only the first.
     sizes: Mapping[str, int]
     _maker: Any = None
 
@@ -47,9 +47,12 @@ class Dataset(Saved):
         for split in [splits] if isinstance(splits, str) else splits:
             if not self.sizes.get(split):
                 raise ValueError(f"the dataset has no {split!r} split; it has {', '.join(self.sizes)}")
-            for path in sorted(self.folder.glob(f"{split}-[0-9][0-9][0-9][0-9][0-9].npz")):
-                with np.load(path) as shard:
-                    yield shard[column]
+            left, number = self.sizes[split], 0
+            while left:
+                with np.load(self.folder / f"{split}-{number:05}.npz") as shard:
+                    rows = shard[column][:left]
+                yield rows
+                left, number = left - len(rows), number + 1
 
     def read(self, splits: str | Sequence[str], column: str, summary: Callable[..., Any] | None = None) -> np.ndarray:
         """One column, whole, with a row for each simulation.

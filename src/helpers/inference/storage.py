@@ -16,6 +16,7 @@ from torch import Tensor
 from helpers.files import atomic
 from helpers.inference.networks.architecture import Architecture
 from helpers.inference.networks.conditional import Network
+from helpers.records import UnknownClassError
 
 #: The folder of the estimators that come with the package.
 SHIPPED = Path(__file__).parents[1] / "estimators"
@@ -38,6 +39,8 @@ def interpreting(path: str | Path) -> Iterator[None]:
     """Blame the file for what goes wrong in making sense of it. Without a checksum, damage shows only then."""
     try:
         yield
+    except UnknownClassError as error:
+        raise UnknownClassError(f"{path} cannot be opened: {error}") from None
     except (AttributeError, LookupError, RuntimeError, TypeError, ValueError) as error:
         if str(error).startswith(str(path)):
             raise

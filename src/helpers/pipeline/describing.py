@@ -65,7 +65,7 @@ class Describer:
             case Unkeyable():
                 raise TypeError(f"a step cannot use a {type(value).__name__}: load what it needs, and pass that in")
             case Dataset():
-                return f"the dataset {value.folder.name}"
+                return f"the dataset {value.folder.name} of {dict(value.sizes)}"
             case np.generic():
                 return self(value.item())
             case bytes():

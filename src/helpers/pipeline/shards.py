@@ -37,7 +37,9 @@ def fill(datasets: Iterable[tuple[Path, Maker, Mapping[str, int]]], shard_size: 
                 if not (path := folder / f"{split}-{number:05}.npz").exists():
                     wanted[split, number][path] = make, indices
     tasks = [partial(_make, split, shards) for (split, _), shards in wanted.items()]
+    if not tasks:
+        return
     total, done = sum(max(len(indices) for _, indices in shards.values()) for shards in wanted.values()), 0
     with progress(total, "simulations") as report:
-        for made in (cluster.results if cluster.address() and tasks else parallel.results)(tasks):
+        for made in (cluster.results if cluster.address() else parallel.results)(tasks):
             report(done := done + made)

@@ -39,7 +39,9 @@ def _mentions(source: bytes) -> tuple[list[tuple[str, str]], list[str]]:
 def _needs(path: Path) -> Iterator[Path]:
     imports, patterns = _mentions(path.read_bytes()) if path.suffix == ".py" else ([], [])
     yield from filter(None, (_file_of(f"{module}.{name}") or _file_of(module) for module, name in imports))
-    yield from (each for pattern in patterns for each in path.parent.iterdir() if fnmatch(each.name, pattern))
+    for pattern in patterns:
+        nearby = (*path.parent.iterdir(), *PACKAGE.glob("estimators/*"))
+        yield from (each for each in nearby if fnmatch(each.name, pattern))
 
 
 def digests_for(modules: set[str]) -> dict[str, str]:

@@ -14,14 +14,18 @@ from helpers.inference.box import Box
 from helpers.inference.diagnostics import LEVELS, TARP_TOLERANCE, Report
 from helpers.inference.training.loop import History
 
+#: The style of a line that marks a truth or an ideal.
 GUIDE: dict[str, Any] = {"color": "0.35", "linestyle": "--", "linewidth": 0.8}
 
 
 class Series(NamedTuple):
     """The test cases of one report to draw, and in what colour."""
 
+    #: The tests.
     report: Report
+    #: Any of matplotlib's.
     colour: str
+    #: Which rows; all by default.
     cases: np.ndarray | slice = slice(None)
 
 
@@ -33,6 +37,7 @@ def panels(n: int, height: float) -> tuple[Figure, Sequence[Axes]]:
 
 
 def loss_curves(history: History, log_prior: float, colour: str) -> Figure:
+    """A training's ``history``, in a ``colour``. The prior's log density, ``log_prior``, turns its gains to losses."""
     figure, axis = plt.subplots(figsize=(6.2, 3.1))
     for name, style in (("training", ":"), ("validation", "-")):
         axis.plot(history["step"], -log_prior - np.array(history[name]), style, color=colour, label=name)
@@ -51,7 +56,14 @@ def loss_curves(history: History, log_prior: float, colour: str) -> Figure:
 
 
 def recovery(series: Mapping[str, Series], prior: Box, labels: Sequence[str], n_bins: int = 8) -> Figure:
-    """The mean and the central 68% of the MAP estimates, in bins of each true parameter."""
+    """The mean and the central 68% of the MAP estimates, in bins of each true parameter.
+
+    Args:
+        series: By their names in the legend.
+        prior: Sets the bins.
+        labels: Of the parameters.
+        n_bins: Across the prior.
+    """
     figure, axes = panels(len(labels), 5.0)
     for index, (name, (report, colour, cases)) in enumerate(series.items()):
         truth = report.truth[cases]
@@ -79,7 +91,7 @@ def recovery(series: Mapping[str, Series], prior: Box, labels: Sequence[str], n_
 
 
 def medians(series: Mapping[str, Series], prior: Box, labels: Sequence[str]) -> Figure:
-    """Each posterior's median against its truth."""
+    """Each posterior's median against its truth, for some ``series``, their ``prior`` and its ``labels``."""
     figure, axes = panels(len(labels), 5.6)
     for k, axis in enumerate(axes):
         for name, (report, colour, cases) in series.items():
@@ -92,7 +104,7 @@ def medians(series: Mapping[str, Series], prior: Box, labels: Sequence[str]) -> 
 
 
 def pulls(series: Mapping[str, Series], labels: Sequence[str]) -> Figure:
-    """The medians' errors, in units of the posteriors' own widths."""
+    """The medians' errors, in the posteriors' own widths, for some ``series`` and their parameters' ``labels``."""
     figure, axes = panels(len(labels), 4.2)
     z = {name: ((each.medians - each.truth) / each.widths)[cases] for name, (each, _, cases) in series.items()}
     for k, axis in enumerate(axes):
@@ -107,6 +119,7 @@ def pulls(series: Mapping[str, Series], labels: Sequence[str]) -> Figure:
 
 
 def tarp(series: Mapping[str, Series], tolerance: float = TARP_TOLERANCE) -> Figure:
+    """The TARP curves of some ``series``, with dotted limits at ``tolerance``, or wider if chance gives more."""
     limit = max(each.report.tarp_limit(tolerance) for each in series.values())
     figure, (curves, residuals) = plt.subplots(1, 2, figsize=(7.4, 3.3))
     for axis, baseline in ((curves, 0 * LEVELS), (residuals, LEVELS)):
@@ -123,6 +136,7 @@ def tarp(series: Mapping[str, Series], tolerance: float = TARP_TOLERANCE) -> Fig
 
 
 def ranks(report: Report, labels: Sequence[str], colour: str, n_bins: int = 15) -> Figure:
+    """A ``report``'s ranks in ``n_bins`` and in a ``colour``, with a panel for each of the ``labels``."""
     figure, axes = panels(len(labels), 3.7)
     scatter = 2 * np.sqrt((n_bins - 1) / len(report.ranks))
     for axis, label, column in zip(axes, labels, report.ranks.T, strict=True):
@@ -143,7 +157,14 @@ def ranks(report: Report, labels: Sequence[str], colour: str, n_bins: int = 15) 
 def corners(
     samples: Mapping[str, np.ndarray], colours: Sequence[str], truth: np.ndarray | None, labels: Sequence[str]
 ) -> Figure:
-    """68% and 95% contours. All the sets share their ranges and bins, and each histogram has unit area."""
+    """68% and 95% contours. All the sets share their ranges and bins, and each histogram has unit area.
+
+    Args:
+        samples: Arrays (n, d), by their names in the legend.
+        colours: One for each.
+        truth: The point to mark, or None.
+        labels: Of the parameters.
+    """
     ends = np.vstack([np.percentile(each, [1.5, 98.5], axis=0) for each in samples.values()])
     ends = ends if truth is None else np.vstack([truth, ends])
     margin = 0.06 * np.ptp(ends, axis=0)

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
-from helpers.stream.scenarios import FIXED_SCENARIOS
+from helpers.stream.scenarios import with_parts
 
 #: One colour-blind-safe colour for each scenario; any that you add is grey.
 COLOURS = defaultdict(
@@ -20,6 +20,7 @@ COLOURS = defaultdict(
     real_stream="#882255",
 )
 
+#: The axis labels of a stream prior's parameters. The last two are those that a timed prior adds.
 PARAMETERS = (
     r"$\log_{10} M/M_\odot$",
     r"$\log_{10} r$/kpc",
@@ -27,9 +28,9 @@ PARAMETERS = (
     r"$w_\parallel$ [km/s]",
     r"$b$ [kpc]",
     r"$\alpha$ [deg]",
+    r"$T_a$ [Gyr]",
+    r"$\phi_{1,a}$ [deg]",
 )
-#: With those that a timed prior adds.
-TIMED_PARAMETERS = (*PARAMETERS, r"$T_a$ [Gyr]", r"$\phi_{1,a}$ [deg]")
 
 #: Each observable's symbol and unit.
 OBSERVABLES = {
@@ -43,13 +44,14 @@ OBSERVABLES = {
 
 
 def label(observable: str, offset: bool = False) -> str:
+    """The axis label of an ``observable``, or of its ``offset`` from the track."""
     symbol, unit = OBSERVABLES[observable]
     return rf"$\Delta {symbol}$ [{unit}]" if offset else f"${symbol}$ [{unit}]"
 
 
 def families(scenarios: Iterable[str]) -> dict[str, list[str]]:
-    """The scenarios as the paper's figures group them. An empty group is left out, and so is a varied scenario."""
+    """Those of the ``scenarios`` that have samples of one size, as the paper's figures group them."""
     groups: dict[str, list[str]] = {}
-    for name in (name for name in scenarios if name in FIXED_SCENARIOS):
+    for name in (name for name in scenarios if name in with_parts()):
         groups.setdefault("ideal" if name.startswith("ideal") else "realistic", []).append(name)
     return groups

@@ -12,15 +12,16 @@ from helpers.inference.threads import one_thread
 from helpers.inputs import Seed, whole_number
 from helpers.samples import Limit
 from helpers.stream.checks import edges
-from helpers.stream.estimator import Estimator, shipped
+from helpers.stream.estimator import Estimator
+from helpers.stream.shipped import shipped
 from helpers.stream.model.impact import UNITS, Impact
 from helpers.stream.model.simulator import simulate_array
 from helpers.stream.model.streams import AAU
 from helpers.stream.prior import MASS, NAMES, RADIUS
-from helpers.stream.scenarios import SURVEYS, Survey, surveys_of
+from helpers.stream.scenarios import SURVEYS, surveys_of
 from helpers.survey import photometry
-from helpers.survey.measuring import measure_apart, merge
-from helpers.survey.random_samples import SIZES
+from helpers.survey.models import Survey, measure_apart, merge
+from helpers.survey.models import RandomSurvey
 from helpers.survey.stars import COLUMNS, Sample, in_window
 
 #: Proper-motion errors as a multiple of DR3's, by PyGaia. The ratio is the same at every magnitude.
@@ -77,14 +78,14 @@ def programme(
         raise ValueError(f"gaia must be None or one of {', '.join(GAIA_RELEASES)}, not {gaia!r}")
     if distance_error is not None and not 0 <= distance_error <= 0.3:
         raise ValueError(f"distance_error is a share of the distance, from 0 to 0.3, not {distance_error}")
-    n_spectra = whole_number("n_spectra", members_brighter(depth) if n_spectra is None else n_spectra, SIZES[1], 0)
+    n_spectra = whole_number("n_spectra", members_brighter(depth) if n_spectra is None else n_spectra, RandomSurvey.SIZES[1], 0)
     sources = {"distance": distance_error, "pm1": gaia, "pm2": gaia, "vr": spectrograph}
     columns = tuple(name for name in COLUMNS if sources.get(name, True) is not None)
     surveys = []
     if n_spectra:
         scale = GAIA_RELEASES[gaia] if gaia else 0.0
         surveys.append(Survey("followed up", columns, n_spectra, depth, distance_error or 0.0, scale, spectrograph))
-    if whole_number("n_photometric", n_photometric, SIZES[1], 0):
+    if whole_number("n_photometric", n_photometric, RandomSurvey.SIZES[1], 0):
         surveys.append(Survey("photometric", COLUMNS[:2], n_photometric))
     _check_members(surveys)
     return surveys
@@ -92,7 +93,7 @@ def programme(
 
 def _features(estimator: Estimator, samples: Sequence[Sample], surveys: Sequence[Survey]) -> list[Array]:
     members = estimator.members
-    read = [merge(samples, surveys)] if members[0].survey.varied else samples
+    read = [merge(samples, surveys)] if isinstance(members[0].survey, RandomSurvey) else samples
     return [member.features(sample, member.survey)[0] for member, sample in zip(members, read, strict=True)]
 
 
@@ -106,8 +107,8 @@ def _draws(
         low, high = (10 ** end[k] if k in (MASS, RADIUS) else end[k] for end in (prior.low, prior.high))
         raise ValueError(f"the impact's {NAMES[k]} must be within the prior, from {low:g} to {high:g}")
     sizes = [survey.n_stars for survey in surveys]
-    if None not in sizes and not SIZES[0] <= (total := sum(filter(None, sizes))) <= SIZES[1]:
-        raise ValueError(f"the samples must have {SIZES[0]} to {SIZES[1]:,} stars in all, not {total:,}")
+    if None not in sizes and not RandomSurvey.SIZES[0] <= (total := sum(filter(None, sizes))) <= RandomSurvey.SIZES[1]:
+        raise ValueError(f"the samples must have {RandomSurvey.SIZES[0]} to {RandomSurvey.SIZES[1]:,} stars in all, not {total:,}")
     _check_members(surveys)
     n_stars = _WHOLE_STREAM if None in sizes else 100 + int(_SPARE * total)
     found = []
@@ -143,7 +144,7 @@ def forecast(impact: Impact, surveys: str | Sequence[Survey], n_draws: int = 100
     if not isinstance(impact, Impact):
         raise TypeError(f"impact must be an Impact, not {type(impact).__name__}")
     surveys = surveys_of(surveys) if isinstance(surveys, str) else surveys
-    if any(survey.varied for survey in surveys):
+    if not all(isinstance(survey, Survey) for survey in surveys):
         raise ValueError("a forecast needs definite samples, and this scenario draws its own at random")
     estimator, n_draws = shipped("flexible"), whole_number("n_draws", n_draws, _MOST_DRAWS)
     draws = _draws(impact, surveys, estimator, n_draws, np.random.default_rng(seed))

@@ -1,4 +1,4 @@
-"""From a table of any members, with any holes, to the sample that a varied estimator reads."""
+"""From a table of any members, with any holes, to the sample that a `RandomSurvey`'s estimator reads."""
 
 from typing import NamedTuple
 
@@ -8,12 +8,11 @@ from scipy.ndimage import median_filter
 from scipy.special import ndtri
 
 from helpers.dynamics.units import Array
-from helpers.inputs import read_column
 from helpers.stream.features.offsets import Offsets
 from helpers.stream.model.streams import Stream
-from helpers.survey.nuisances import INTERLOPER_SCATTER
+from helpers.survey.nuisances import Nuisances
 from helpers.survey.stars import COLUMNS, DISTANCE, PHI1, PM1, PM2, UNITS, Sample, inside_window
-from helpers.survey.tables import read_columns
+from helpers.survey.tables import read_columns, read_observables
 
 _NEIGHBOURS = 9  # in a running median
 _FEWEST_FOR_SCATTER = 5
@@ -45,12 +44,12 @@ def _scatter(offsets: Array) -> float:
     return float(np.median(np.abs(np.diff(offsets))) / (np.sqrt(2) * ndtri(0.75)))
 
 
-def strays(sample: Sample, model: Stream) -> Array:
+def strays(sample: Sample, model: Stream, nuisances: Nuisances) -> Array:
     """Which stars are too far from the rest to be even interlopers."""
     assert sample.errors is not None
     found = np.zeros(sample.values.shape[1], bool)
     phi1, offsets = sample.values[PHI1], offsets_from_track(sample.values, model)
-    for offset, error, reach in zip(offsets, sample.errors[1:], INTERLOPER_SCATTER, strict=True):
+    for offset, error, reach in zip(offsets, sample.errors[1:], nuisances.interloper_scatter, strict=True):
         # A value with a large error, such as 0 +- 300 km/s, says nothing of where its neighbours should be.
         sharp = _in_order(phi1, np.where(error < _STRAY_INTERLOPERS * reach, offset, np.nan))
         if len(sharp) >= _FEWEST_FOR_SCATTER:
@@ -65,19 +64,19 @@ def strays(sample: Sample, model: Stream) -> Array:
 def _optional(table: Table, name: str, suffix: str = "") -> Array:
     if name + suffix not in table.columns:
         return np.full(len(table), np.nan)
-    values = read_column(table, name + suffix, UNITS[name], blanks=True)
+    (values,) = read_columns(table, {name + suffix: UNITS[name]}, blanks=True)
     if suffix and (values < 0).any():
         raise ValueError(f"column {name + suffix!r} has negative values")
     return values
 
 
-def read_members(table: Table, model: Stream, drop_strays: bool) -> Members:
+def read_members(table: Table, model: Stream, nuisances: Nuisances | None) -> Members:
     """Blank, masked and NaN cells are missing values.
 
     A simulated table's column with no errors is exact. Any other's scatter is taken for its error, since to call it
     exact would turn its noise into signal.
     """
-    values, errors = read_columns(table, COLUMNS[:DISTANCE]), np.zeros((6, len(table)))
+    values, errors = read_observables(table, COLUMNS[:DISTANCE]), np.zeros((6, len(table)))
     for row, name in list(enumerate(COLUMNS))[DISTANCE:]:
         values[row], errors[row] = _optional(table, name), _optional(table, name, "_error")
     kept = inside_window(values[PHI1], model)
@@ -98,9 +97,9 @@ def read_members(table: Table, model: Stream, drop_strays: bool) -> Members:
     missing[[PM1, PM2]] = missing[PM1] | missing[PM2]
     values[missing], errors[missing] = np.nan, 0
 
-    if drop_strays:
+    if nuisances:
         far = np.zeros_like(kept)
-        far[kept] = strays(Sample(values[:, kept], errors[:, kept]), model)
+        far[kept] = strays(Sample(values[:, kept], errors[:, kept]), model, nuisances)
         changes["left out: far from all the other stars"], kept = far, kept & ~far
     sample = Sample(values.compress(kept, axis=1), errors.compress(kept, axis=1))
     return Members(sample, np.flatnonzero(kept), {why: np.flatnonzero(at) for why, at in changes.items() if at.any()})

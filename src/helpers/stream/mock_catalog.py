@@ -9,8 +9,8 @@ from helpers.files import atomic
 from helpers.stream.model.impact import MOCK_AAU, Impact
 from helpers.stream.model.simulator import simulate
 from helpers.stream.observing import observe
-from helpers.stream.scenarios import Survey
 from helpers.survey import nuisances
+from helpers.survey.models import Survey
 from helpers.survey.stars import COLUMNS
 
 #: The example's impact and seed. Many draws have too few stars at the kink to show it; this one has enough.

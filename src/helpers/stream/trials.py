@@ -26,7 +26,7 @@ from helpers.stream.observing import observe
 from helpers.stream.posterior import Posterior
 from helpers.stream.prior import NAMES
 from helpers.stream.scenarios import PAPER_SCENARIOS
-from helpers.survey.measuring import measure, select
+from helpers.survey.models import measure, select
 from helpers.survey.stars import PHI1
 
 #: No estimator was trained, tuned or calibrated on streams of this seed.

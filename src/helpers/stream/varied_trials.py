@@ -13,10 +13,10 @@ from helpers.stream.campaign import Campaign
 from helpers.stream.estimator import shipped
 from helpers.stream.members import strays
 from helpers.stream.model.streams import Stream
-from helpers.stream.scenarios import SURVEYS, Survey
+from helpers.stream.scenarios import SURVEYS
 from helpers.stream.trials import Trials, diagnose_shipped
 from helpers.survey import nuisances
-from helpers.survey.measuring import measure_apart, merge
+from helpers.survey.models import Survey, measure_apart, merge
 from helpers.survey.stars import COLUMNS, DISTANCE, PHI1, PM1, VR, Sample
 
 #: No estimator was trained, tuned or calibrated on streams of this seed.

@@ -5,3 +5,9 @@ from .stars import COLUMNS as COLUMNS
 from .stars import UNITS as UNITS
 from .stars import Sample as Sample
 from .stars import in_window as in_window
+from .models import RandomSurvey as RandomSurvey
+from .models import Survey as Survey
+from .models import SurveyModel as SurveyModel
+from .models import measure_apart as measure_apart
+from .models import merge as merge
+from .nuisances import Nuisances as Nuisances

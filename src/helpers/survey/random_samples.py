@@ -8,8 +8,7 @@ from helpers.dynamics.compiler import kernel
 from helpers.dynamics.units import Array
 from helpers.survey.stars import DISTANCE, PHI1, PM1, PM2, VR
 
-#: The smallest and the largest sample that users are promised. Training reaches a little beyond both.
-SIZES = (30, 10_000)
+#: No sample is smaller, so that training reaches a little beyond the least that users are promised.
 FEWEST = 24
 
 _CELLS = 64  # along phi1

@@ -3,6 +3,7 @@
 from typing import NamedTuple, Protocol
 
 import astropy.units as u
+import numpy as np
 
 from helpers.dynamics.units import Array
 
@@ -16,6 +17,7 @@ UNITS = {
     "pm2": u.mas / u.yr,
     "vr": u.km / u.s,
 }
+#: The observables' names, in that order.
 COLUMNS = tuple(UNITS)
 PHI1, PHI2, DISTANCE, PM1, PM2, VR = range(6)
 
@@ -49,6 +51,11 @@ class Sample(NamedTuple):
     pm_correlation: Array | None = None
     #: How many samples of equal size are laid end to end in it.
     draws: int = 1
+
+    @property
+    def uncertainties(self) -> Array:
+        """`errors`, or zeros if there are none."""
+        return np.zeros_like(self.values) if self.errors is None else self.errors
 
     @property
     def size(self) -> int:

@@ -118,17 +118,17 @@ def _trial(
     sample: Sample, posterior: Posterior, rng: np.random.Generator
 ) -> tuple[matched_streams.Streams, smooth_track.Fit, Array]:
     """A batch of streams; the fit with no impact and then with each; and the logs of their importance weights."""
-    sites, draws = posterior.sites, posterior.density.draw(_STREAMS, rng)
-    streams = matched_streams.streams_for(sample, [sites.subhalo(theta) for theta in draws.theta], sites.model, rng)
-    quiet = matched_streams.quiet(sites.model).tracks
-    fit = smooth_track.fit(sample, sites.model, streams.nodes, np.concatenate([quiet, streams.tracks]) - quiet)
+    model, prior, draws = posterior.model, posterior.prior, posterior.density.draw(_STREAMS, rng)
+    streams = matched_streams.streams_for(sample, [prior.impact(theta) for theta in draws.theta], model, rng)
+    quiet = matched_streams.quiet(model).tracks
+    fit = smooth_track.fit(sample, model, streams.nodes, np.concatenate([quiet, streams.tracks]) - quiet)
     # The network only proposes: its density is divided out, which leaves the mean over the prior.
-    return streams, fit, fit.log_evidences[1:] - fit.log_evidences[0] + sites.prior.log_density - draws.log_prob
+    return streams, fit, fit.log_evidences[1:] - fit.log_evidences[0] + prior.log_density - draws.log_prob
 
 
 def judge(sample: Sample, posterior: Posterior, seed: Seed = 0) -> Verdict:
     """``posterior`` is the ``real_stream`` estimator's, for this sample."""
-    rng, model = np.random.default_rng(seed), posterior.sites.model
+    rng, model = np.random.default_rng(seed), posterior.model
     with one_thread():
         over_model = against_model(posterior.density, rng)
         streams, fit, logs = _trial(sample, posterior, rng)

@@ -10,7 +10,7 @@ from helpers.dynamics.units import Array
 from helpers.stream.features.offsets import Tracks
 from helpers.stream.members import offsets_from_track
 from helpers.stream.model.simulator import simulate_array
-from helpers.stream.model.spray import Subhalo
+from helpers.stream.model.impact import Impact
 from helpers.stream.model.streams import Stream
 from helpers.survey.stars import PHI1, Sample, in_window
 
@@ -36,19 +36,19 @@ class Streams(NamedTuple):
         )
 
 
-def _simulate(subhaloes: Sequence[Subhalo | None], n_stars: int, model: Stream, rng: np.random.Generator) -> Streams:
+def _simulate(impacts: Sequence[Impact | None], n_stars: int, model: Stream, rng: np.random.Generator) -> Streams:
     fitter = Tracks.of(model, _NODES)
-    tracks, spreads = np.empty((2, len(subhaloes), len(fitter.widths), _NODES))
-    for draw, subhalo in reversed(list(enumerate(subhaloes))):
-        stars = in_window(simulate_array(subhalo, n_stars, rng, model), model).astype(float)
+    tracks, spreads = np.empty((2, len(impacts), len(fitter.widths), _NODES))
+    for draw, impact in reversed(list(enumerate(impacts))):
+        stars = in_window(simulate_array(impact, n_stars, rng, model), model).astype(float)
         tracks[draw], spreads[draw] = fitter.fit(Sample(stars, np.zeros_like(stars)))[:2] * np.c_[[*fitter.widths]]
     shown = stars[:, :_STARS]
     return Streams(fitter.nodes, tracks, spreads, np.vstack([shown[PHI1], offsets_from_track(shown, model)]))
 
 
-def streams_for(sample: Sample, subhaloes: Sequence[Subhalo], model: Stream, rng: np.random.Generator) -> Streams:
-    """One for each subhalo, from more stars than the sample has."""
-    return _simulate(subhaloes, max(_STARS, _CHOICES * sample.values.shape[1]), model, rng)
+def streams_for(sample: Sample, impacts: Sequence[Impact], model: Stream, rng: np.random.Generator) -> Streams:
+    """One for each impact, from more stars than the sample has."""
+    return _simulate(impacts, max(_STARS, _CHOICES * sample.values.shape[1]), model, rng)
 
 
 @cache

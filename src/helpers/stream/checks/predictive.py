@@ -15,7 +15,7 @@ from helpers.dynamics.units import Array
 from helpers.stream.checks.matched_streams import Streams
 from helpers.stream.members import offsets_from_track
 from helpers.stream.model.streams import Stream
-from helpers.survey import nuisances
+from helpers.survey.nuisances import ORDERS, Nuisances
 from helpers.survey.stars import COLUMNS, PHI1, Sample
 
 _SEGMENTS, _REPLICAS = 16, 500
@@ -24,6 +24,7 @@ _POOR_FIT, _TOO_HOT = 1.3, 1.5
 _FREEDOM = 8.0  # of the Student's t that discounts interlopers
 _DISPERSIONS = np.linspace(0, 3, 61)[:, None]  # those tried, as multiples of the most that is allowed for
 _BEST_STREAMS = 0.1  # the quantile of the dispersions that is quoted, since a wrong track inflates them
+_NUISANCES = Nuisances()
 
 
 class Check(NamedTuple):
@@ -41,7 +42,7 @@ class Check(NamedTuple):
 
     def problems(self) -> list[str]:
         """Each way in which the stars are not what the estimator was trained on, in words."""
-        poor, hot = self.misfits > _POOR_FIT, self.dispersions > _TOO_HOT * nuisances.MOST_DISPERSION
+        poor, hot = self.misfits > _POOR_FIT, self.dispersions > _TOO_HOT * np.array(_NUISANCES.most_dispersion)
         return [
             *(f"the track in {name} is not reproduced" for name in np.compress(poor, COLUMNS[1:])),
             *(f"the scatter in {name} is more than is allowed for" for name in np.compress(hot, COLUMNS[1:])),
@@ -50,13 +51,13 @@ class Check(NamedTuple):
 
 def _smooth(along: Array, k: int) -> Array:
     """The shapes of an observable's smooth offsets, each at its typical size. ``along`` runs from -1 to 1."""
-    return legvander(along, len(nuisances.ORDERS) - 1) * nuisances.OFFSETS[k] * nuisances.ORDERS
+    return legvander(along, len(ORDERS) - 1) * _NUISANCES.offsets[k] * ORDERS
 
 
 def _fit_flaws(basis: Array, residuals: Array, variances: Array, k: int) -> tuple[Array, float, Array]:
     """The coefficients of the smooth offset, the extra dispersion, and each star's weight."""
-    trials = _DISPERSIONS * nuisances.MOST_DISPERSION[k]
-    weights = 1 / (variances + nuisances.MOST_DISPERSION[k] ** 2)
+    trials = _DISPERSIONS * _NUISANCES.most_dispersion[k]
+    weights = 1 / (variances + _NUISANCES.most_dispersion[k] ** 2)
     for _ in range(3):
         terms = np.linalg.solve(basis.T * weights @ basis + np.eye(basis.shape[1]), basis.T @ (weights * residuals))
         squares, totals = (residuals - basis @ terms) ** 2, variances + trials**2

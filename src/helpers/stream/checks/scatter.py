@@ -14,7 +14,7 @@ from helpers.inference.posterior import Density
 from helpers.stream.checks import matched_streams
 from helpers.stream.features.offsets import Offsets
 from helpers.stream.members import offsets_from_track
-from helpers.stream.model.sites import Sites
+from helpers.stream.prior import Prior
 from helpers.stream.model.streams import Stream
 from helpers.survey.stars import COLUMNS, PHI1, Sample
 
@@ -79,9 +79,9 @@ def _untilted(sample: Sample, seen: Array, model: Stream) -> Array:
     return rest
 
 
-def unexplained(sample: Sample, density: Density, sites: Sites) -> list[str]:
+def unexplained(sample: Sample, density: Density, model: Stream, prior: Prior) -> list[str]:
     """The observables in which the stars leave the unperturbed stream, unless an impact of ``density`` explains it."""
-    rng, model, sample = np.random.default_rng(0), sites.model, _best_measured(sample)
+    rng, sample = np.random.default_rng(0), _best_measured(sample)
     seen = offsets_from_track(sample.values, model)
     quiet = _match(sample, seen, matched_streams.quiet(model), _HEATS)
     if quiet.least_excess < _TOO_HOT:
@@ -92,8 +92,8 @@ def unexplained(sample: Sample, density: Density, sites: Sites) -> list[str]:
     hot_enough = likely = False
     limit = _TOO_FAR if sample.errors is not None and sample.errors.any() else _TOO_FAR_IF_EXACT
     for size in _BATCHES:
-        subhaloes = [sites.subhalo(theta) for theta in density.draw(size, rng).theta]
-        hit = _match(sample, seen, matched_streams.streams_for(sample, subhaloes, model, rng), _HEATS[:1])
+        impacts = [prior.impact(theta) for theta in density.draw(size, rng).theta]
+        hit = _match(sample, seen, matched_streams.streams_for(sample, impacts, model, rng), _HEATS[:1])
         hot_enough |= hit.least_excess < limit
         likely |= hit.likelihood.max() > to_beat
         if hot_enough and likely:

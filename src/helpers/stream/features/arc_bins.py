@@ -83,7 +83,10 @@ class Bins:
 
 
 def bin_along_track(stars: Array, n_bins: int = 50) -> Bins:
-    """Bin ``stars`` (rows, n), whose first two rows are phi1 and phi2."""
+    """Put ``stars`` (rows, n), whose first two rows are phi1 and phi2, in ``n_bins``, as `ArcBins` does.
+
+    The result has ``means`` and ``deviations`` of shape (n_bins, rows), and says which bins are ``filled``.
+    """
     track = fit_track(stars, n_bins)
     counts, means, deviations = _bin_moments(stars, _even_bins(_arc_lengths(stars, track), n_bins), n_bins)
     return Bins(means, deviations, counts > 0, track)

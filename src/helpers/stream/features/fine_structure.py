@@ -13,7 +13,7 @@ from helpers.dynamics.compiler import kernel
 from helpers.dynamics.units import Array, single
 from helpers.inference.mixture import FREEDOM, Mixture
 from helpers.stream.features.offsets import Features
-from helpers.stream.scenarios import Survey
+from helpers.survey.models import Survey
 from helpers.survey.stars import COLUMNS, PHI1, Sample
 
 _SEGMENTS, _COMPONENTS, _ITERATIONS = 24, 16, 20
@@ -81,7 +81,7 @@ class _Segment:
         return self.balance @ self._slopes(stars).sum(axis=1) / (stars.shape[1] + 1)
 
 
-class Sheets:
+class Sheets(Features):
     """The usual ``features``, flattened, and then the mean slopes in each segment of a ``reference`` stream (6, n)."""
 
     def __init__(self, features: Features, survey: Survey, reference: Array, rng: np.random.Generator) -> None:
@@ -93,7 +93,7 @@ class Sheets:
         ordered = stars[self.rows].astype(single).take(stars[PHI1].argsort(), axis=1)
         return np.split(ordered, np.searchsorted(ordered[PHI1], self.edges), axis=1)
 
-    def __call__(self, sample: Sample, survey: Survey, draws: int = 1) -> Array:
+    def __call__(self, sample: Sample, survey: Survey) -> Array:
         """Shape (1, features), for one draw."""
         slopes = [segment(stars) for segment, stars in zip(self.segments, self._split(sample.values), strict=True)]
         return np.concatenate([self.features(sample, survey).ravel(), *slopes], dtype=single)[None]

@@ -1,6 +1,7 @@
 """What the networks read: a fixed-size summary of a sample of stars."""
 
 from collections.abc import Callable
+from abc import ABC, abstractmethod
 from dataclasses import asdict, dataclass
 from functools import cache, cached_property
 from typing import Any, ClassVar, Self
@@ -12,27 +13,39 @@ from helpers.stream.features.arc_bins import bin_along_track
 from helpers.stream.features.nodes import node_moments, node_shapes, node_tracks
 from helpers.stream.model.simulator import simulate_array
 from helpers.stream.model.streams import Stream
-from helpers.stream.scenarios import Survey
+from helpers.survey.models import Survey
 from helpers.survey.stars import COLUMNS, DISTANCE, PHI1, PHI2, PM1, VR, Sample, in_window
+from helpers.records import Recorded
+from helpers.survey.models import SurveyModel
 
 _NEAR_PROGENITOR = 2.0  # deg
 _MANY_STARS = 2000  # enough to show finer detail, and the shape of the stream's cross-section
 
 
+class Features(Recorded, ABC):
+    """Reduces a sample to an array of one size. Make your own as a frozen dataclass that derives from this."""
+
+    #: Whether the first channel says which bins have stars, for a network that leaves out the rest.
+    masked: ClassVar[bool] = False
+
+    @abstractmethod
+    def __call__(self, sample: Sample, survey: Any) -> Array:
+        """Shape (draws, bins, channels), for a ``sample`` that the ``survey`` took."""
+
+
 @dataclass(frozen=True)
-class Offsets:
+class Offsets(Features):
     """The default: each observable's offset from the unperturbed track, and its spread, at fixed nodes in phi1.
 
     Both are in units of the unperturbed width, through asinh and log, since kicks span decades.
     A node with few stars leans on its neighbours, so a gap is bridged and never flagged.
     """
 
-    kind: ClassVar[str] = "offsets"
-    masked: ClassVar[bool] = False
-
+    #: The range of phi1, deg.
     window: tuple[float, ...]
-    #: For each of phi2, distance, pm1, pm2 and vr: its unperturbed value at every node, and its width.
+    #: For each of phi2, distance, pm1, pm2 and vr: its unperturbed value at every node.
     track: tuple[tuple[float, ...], ...]
+    #: The unperturbed stream's width in each of those.
     widths: tuple[float, ...]
     #: Whether to add the skew and the peakedness of phi2.
     shapes: bool = False
@@ -40,6 +53,7 @@ class Offsets:
     @classmethod
     @cache
     def of(cls, model: Stream, n_nodes: int = 40, shapes: bool = False) -> Self:
+        """For the stream ``model``, with ``n_nodes`` across its window, and with phi2's ``shapes`` or not."""
         stars = in_window(simulate_array(None, 100_000, np.random.default_rng(0), model), model).astype(float)
         if stars.shape[1] < 100:
             raise ValueError(f"the unperturbed stream hardly enters the window {model.window}")
@@ -50,6 +64,7 @@ class Offsets:
 
     @cached_property
     def nodes(self) -> Array:
+        """Their phi1, deg."""
         return np.linspace(self.window[0], self.window[1], len(self.track[0]))
 
     @cached_property
@@ -57,15 +72,15 @@ class Offsets:
         return np.array(self.track)
 
     def subtract_track(self, name: str, phi1: Array, values: Array) -> Array:
-        """An observable less its unperturbed value, in its own units."""
+        """The ``values`` of the observable ``name``, less its unperturbed value at each ``phi1``."""
         return values - np.interp(phi1, self.nodes, self._track[COLUMNS.index(name) - 1])
 
     def guarded(self, features: Array) -> Array:
-        """The channels that describe the stream, and not the survey."""
+        """Those channels of some ``features`` that describe the stream, and not the survey."""
         return features
 
-    def anchored(self, features: Array, survey: Survey, model: Stream) -> Array:
-        """Which nodes and observables are measured near the progenitor."""
+    def anchored(self, features: Array, survey: Any, model: Stream) -> Array:
+        """Which nodes and observables of ``features`` the ``survey`` measures near the ``model``'s progenitor."""
         near = np.abs(self.nodes - model.progenitor[PHI1]) < _NEAR_PROGENITOR
         return np.outer(near, np.ones(len(survey.columns) - 1, bool))
 
@@ -79,11 +94,13 @@ class Offsets:
         node_shapes(place, phi2, self._track[0] + width * mean, width * spread, shapes)
         return shapes
 
-    def __call__(self, sample: Sample, survey: Survey, draws: int = 1) -> Array:
+    def __call__(self, sample: Sample, survey: Any) -> Array:
         """Shape (draws, nodes, channels): the offsets of the survey's observables, their spreads, and any shapes."""
+        if not isinstance(survey, Survey):
+            raise ValueError(f"Offsets take no missing values, which {survey.name} has: give it Tracks")
         place = self._place(sample.values[PHI1])
         rows = [COLUMNS.index(name) for name in survey.columns[1:]]
-        moments = np.empty((len(rows), draws, len(self.nodes), 2))
+        moments = np.empty((len(rows), sample.draws, len(self.nodes), 2))
         for row, out in zip(rows, moments, strict=True):
             errors = place[:0] if sample.errors is None else sample.errors[row]
             node_moments(place, sample.values[row], errors, self._track[row - 1], self.widths[row - 1], out)
@@ -107,27 +124,27 @@ class Tracks(Offsets):
     channels say how well each node is measured.
     """
 
-    kind: ClassVar[str] = "tracks"
-
     def guarded(self, features: Array) -> Array:
+        """The offsets and the spreads among some ``features``."""
         return features[..., : 2 * len(self.widths)]
 
-    def anchored(self, features: Array, survey: Survey, model: Stream) -> Array:
-        """Only phi2, which has no errors, and only at nodes that have a star or so."""
+    def anchored(self, features: Array, survey: Any, model: Stream) -> Array:
+        """As for `Offsets`, given ``features``, ``survey`` and ``model``; but only phi2, at nodes that have stars."""
         has_stars = features[:, 2 * len(self.widths)] > 0
         return super().anchored(features, survey, model) & np.outer(has_stars, np.array(COLUMNS[1:]) == "phi2")
 
     def fit(self, sample: Sample) -> Array:
-        """See `node_tracks`."""
-        assert sample.errors is not None
-        place, errors = self._place(sample.values[PHI1]), sample.errors.copy()
+        """A ``sample``'s offsets, spreads, counts and weights; shape (4, observables, nodes)."""
+        place, errors = self._place(sample.values[PHI1]), sample.uncertainties.copy()
         # An error that is a share of the measured distance would give the most weight to stars scattered nearer.
         expected = np.interp(sample.values[PHI1], self.nodes, self._track[DISTANCE - 1])
         errors[DISTANCE] *= expected / np.maximum(sample.values[DISTANCE], expected / 2)
         return node_tracks(place, sample.values[1:], errors[1:], self._track, np.array(self.widths))
 
-    def __call__(self, sample: Sample, survey: Survey, draws: int = 1) -> Array:
+    def __call__(self, sample: Sample, survey: Any) -> Array:
         """Shape (1, nodes, channels): offsets, spreads, the numbers of stars and of spectra, weights, and shapes."""
+        if isinstance(survey, Survey):
+            raise ValueError(f"Tracks are for a RandomSurvey, and {survey.name} has one size: give it Offsets")
         offsets, spreads, counts, weights = self.fit(sample)
         amounts = counts[[PHI2 - 1, VR - 1]] + 0.3, weights[[DISTANCE - 1, PM1 - 1, VR - 1]] + 0.001
         shapes = self._shapes(sample, offsets[:1], spreads[:1])[0].T
@@ -136,43 +153,25 @@ class Tracks(Offsets):
 
 
 @dataclass(frozen=True)
-class ArcBins:
-    """The paper's: see `bin_along_track`."""
+class ArcBins(Features):
+    """The paper's: means and standard deviations in equal bins of arc length, along a spline through the stars."""
 
-    kind: ClassVar[str] = "paper"
     masked: ClassVar[bool] = True
 
+    #: How many.
     n_bins: int = 50
 
-    def __call__(self, sample: Sample, survey: Survey, draws: int = 1) -> Array:
+    def __call__(self, sample: Sample, survey: Any) -> Array:
         """Shape (draws, bins, channels): whether each bin has stars, then its means, then its deviations."""
+        if not isinstance(survey, Survey):
+            raise ValueError(f"the paper's features take no errors and no missing values, which {survey.name} has")
         stars = sample.values[[COLUMNS.index(name) for name in survey.columns]]
-        binned = (bin_along_track(np.ascontiguousarray(part), self.n_bins) for part in np.split(stars, draws, axis=1))
+        binned = (bin_along_track(np.ascontiguousarray(part), self.n_bins) for part in np.split(stars, sample.draws, axis=1))
         return np.array([np.column_stack([bins.filled, bins.means, bins.deviations]) for bins in binned], single)
 
 
-Features = Offsets | ArcBins
-#: Summarises so many draws of a survey's sample, laid end to end.
-Summariser = Callable[[Sample, Survey, int], Array]
-
-
-def make_features(kind: str, model: Stream, survey: Survey) -> Features:
-    """``kind`` is "offsets" or "paper"."""
-    if kind not in (Offsets.kind, ArcBins.kind):
-        raise ValueError(f"unknown features {kind!r}; choose from {Offsets.kind}, {ArcBins.kind}")
-    if kind == ArcBins.kind:
-        if survey.varied:
-            raise ValueError(f"the paper's features take no errors and no missing values, which {survey.name} has")
-        return ArcBins()
-    if survey.varied:
+def features_for(survey: SurveyModel, model: Stream) -> Offsets:
+    """The default features for a ``survey`` of the stream ``model``."""
+    if not isinstance(survey, Survey):
         return Tracks.of(model, 48, True)
     return Offsets.of(model, 64, True) if (survey.n_stars or _MANY_STARS) >= _MANY_STARS else Offsets.of(model)
-
-
-def describe(features: Features) -> dict[str, Any]:
-    return {"kind": features.kind, **asdict(features)}
-
-
-def from_description(kind: str, **fields: Any) -> Features:
-    kinds: dict[str, Callable[..., Features]] = {each.kind: each for each in (Offsets, Tracks, ArcBins)}
-    return kinds[kind](**fields)
