@@ -1,24 +1,16 @@
 """Drawing a stream's stars."""
 
-from collections.abc import Mapping, Sequence
 
 import matplotlib.pyplot as plt
 import numpy as np
 from astropy.table import Table
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 
-from helpers.dynamics import galaxy
-from helpers.dynamics.units import GYR, Array
-from helpers.plots.stream_style import COLOURS, label
-from helpers.stream.features.arc_bins import bin_along_track
-from helpers.stream.features.offsets import Offsets
-from helpers.stream.model.grid import progenitor_today
-from helpers.stream.model.impact import Impact, subhalo
+from helpers.dynamics.units import Array
+from helpers.plots.stream_style import label
 from helpers.stream.model.streams import Stream
 from helpers.survey import photometry
-from helpers.survey.models import Survey, error_table
-from helpers.survey.stars import COLUMNS, in_window
+from helpers.survey.stars import in_window
 
 _STARS = "#0072B2"
 

@@ -74,7 +74,9 @@ class Estimator(Saved):
         hits = json.loads(seen.meta.get("HITS", "[]"))
         try:
             if different := [name for name in ours if ours[name] != theirs.get(name) and name not in inferred]:
-                raise ValueError(f"these stars were simulated from another stream: its {', '.join(different)} is not the estimator's")
+                raise ValueError(
+                    f"these stars were simulated from another stream: its {', '.join(different)} is not the estimator's"
+                )
             if len(hits) > 1:
                 raise ValueError(f"these stars had {len(hits)} impacts, and the estimator is for one")
             # A table from before release 0.4 lists no impacts.
@@ -135,8 +137,13 @@ class Estimator(Saved):
     def refuses(self, *datasets: Dataset, split: str = "test") -> Array:
         """For each stream in a ``split`` of the ``datasets``, whether its size or its features would be refused."""
         found = [
-            [bool(member.problems(*each, self.model)) for each in zip(features, dataset.read(split, "n_stars"), strict=True)]
-            for member, dataset, features in zip(self.members, datasets, self.read(*datasets, split=split)[1], strict=True)
+            [
+                bool(member.problems(*each, self.model))
+                for each in zip(features, dataset.read(split, "n_stars"), strict=True)
+            ]
+            for member, dataset, features in zip(
+                self.members, datasets, self.read(*datasets, split=split)[1], strict=True
+            )
         ]
         return np.asarray(np.any(found, axis=0))
 

@@ -13,15 +13,14 @@ from helpers.inputs import Seed, whole_number
 from helpers.samples import Limit
 from helpers.stream.checks import edges
 from helpers.stream.estimator import Estimator
-from helpers.stream.shipped import shipped
 from helpers.stream.model.impact import UNITS, Impact
 from helpers.stream.model.simulator import simulate_array
 from helpers.stream.model.streams import AAU
 from helpers.stream.prior import MASS, NAMES, RADIUS
 from helpers.stream.scenarios import SURVEYS, surveys_of
+from helpers.stream.shipped import shipped
 from helpers.survey import photometry
-from helpers.survey.models import Survey, measure_apart, merge
-from helpers.survey.models import RandomSurvey
+from helpers.survey.models import RandomSurvey, Survey, measure_apart, merge
 from helpers.survey.stars import COLUMNS, Sample, in_window
 
 #: Proper-motion errors as a multiple of DR3's, by PyGaia. The ratio is the same at every magnitude.
@@ -78,7 +77,9 @@ def programme(
         raise ValueError(f"gaia must be None or one of {', '.join(GAIA_RELEASES)}, not {gaia!r}")
     if distance_error is not None and not 0 <= distance_error <= 0.3:
         raise ValueError(f"distance_error is a share of the distance, from 0 to 0.3, not {distance_error}")
-    n_spectra = whole_number("n_spectra", members_brighter(depth) if n_spectra is None else n_spectra, RandomSurvey.SIZES[1], 0)
+    n_spectra = whole_number(
+        "n_spectra", members_brighter(depth) if n_spectra is None else n_spectra, RandomSurvey.SIZES[1], 0
+    )
     sources = {"distance": distance_error, "pm1": gaia, "pm2": gaia, "vr": spectrograph}
     columns = tuple(name for name in COLUMNS if sources.get(name, True) is not None)
     surveys = []
@@ -108,7 +109,9 @@ def _draws(
         raise ValueError(f"the impact's {NAMES[k]} must be within the prior, from {low:g} to {high:g}")
     sizes = [survey.n_stars for survey in surveys]
     if None not in sizes and not RandomSurvey.SIZES[0] <= (total := sum(filter(None, sizes))) <= RandomSurvey.SIZES[1]:
-        raise ValueError(f"the samples must have {RandomSurvey.SIZES[0]} to {RandomSurvey.SIZES[1]:,} stars in all, not {total:,}")
+        raise ValueError(
+            f"the samples must have {RandomSurvey.SIZES[0]} to {RandomSurvey.SIZES[1]:,} stars in all, not {total:,}"
+        )
     _check_members(surveys)
     n_stars = _WHOLE_STREAM if None in sizes else 100 + int(_SPARE * total)
     found = []

@@ -58,7 +58,9 @@ def upgraded_survey(record: dict[str, Any]) -> dict[str, Any]:
         return record
     fields = {name: value for name, value in record.items() if name not in ("varied", "realistic")}
     nuisances = Nuisances() if record.get("realistic") else None
-    return dict(to_record(RandomSurvey(record["name"], nuisances=nuisances) if record.get("varied") else Survey(**fields)))
+    return dict(
+        to_record(RandomSurvey(record["name"], nuisances=nuisances) if record.get("varied") else Survey(**fields))
+    )
 
 
 def surveys_in(seen: Table) -> list[dict[str, Any]]:

@@ -1,6 +1,6 @@
 """One survey's share of an estimator: reading its stars, and refusing those that it cannot take."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -11,14 +11,14 @@ from helpers.inference.networks.architecture import Architecture
 from helpers.inference.networks.conditional import Network
 from helpers.inference.posterior import NetworkDensity
 from helpers.inference.training.loop import History
+from helpers.records import to_record
 from helpers.stream.checks import scatter
 from helpers.stream.checks.guard import Guard
 from helpers.stream.features.offsets import Features, Offsets
 from helpers.stream.members import read_members
 from helpers.stream.model.streams import AAU, Stream
-from helpers.stream.prior import Prior
-from helpers.records import to_record
 from helpers.stream.observing import read_sample, surveys_in
+from helpers.stream.prior import Prior
 from helpers.survey.models import Survey, merge
 from helpers.survey.stars import Sample
 

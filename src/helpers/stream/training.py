@@ -47,7 +47,11 @@ def chain_for(dataset: Dataset, **sizes: Any) -> Architecture:
     """
     observer, shape = _observer(dataset), next(dataset.shards("validation", "features")).shape[2:]
     prior, signals = observer.campaign.prior, len(observer.survey.columns) - 1
-    options = {"gated": True, "origins": prior.cube_origins, "signals": signals * isinstance(observer.features, Offsets)}
+    options = {
+        "gated": True,
+        "origins": prior.cube_origins,
+        "signals": signals * isinstance(observer.features, Offsets),
+    }
     return Architecture("chain", shape, prior.cube_periodic, options | sizes)
 
 
@@ -76,7 +80,13 @@ def _cost(campaign: Campaign, sizes: Mapping[str, int]) -> float:
 
 
 def _fit(
-    network: Network, sets: Sequence[Examples], prior: Prior, schedule: Schedule, surrogate_steps: int, seed: int, folder: Path | None
+    network: Network,
+    sets: Sequence[Examples],
+    prior: Prior,
+    schedule: Schedule,
+    surrogate_steps: int,
+    seed: int,
+    folder: Path | None,
 ) -> tuple[History, History | None]:
     """The network's history, and its surrogate's."""
     training, validation = sets
@@ -116,14 +126,17 @@ def train(
     """Train a network, calibrate it, and learn which samples to refuse. Give it to `Run.train` to keep the result.
 
     Args:
-        dataset: Made by an `Observer`. Its "training" and any "thin" split train, and its "validation" split calibrates.
+        dataset: Made by an `Observer`. Its "training" and any "thin" split train; "validation" calibrates.
         network: Such as `chain_for` gives.
         schedule: Such as `schedule_for` gives.
         surrogate_steps: To fit a surrogate that makes more examples. It helps samples of thousands of stars.
         seed: Sets the first weights and the order of the examples.
         folder: For checkpoints, from which an interrupted training resumes.
     """
-    observer, splits = _observer(dataset), [split for split in TRAINING_SPLITS if dataset.sizes.get(split)] or ["training"]
+    observer, splits = (
+        _observer(dataset),
+        [split for split in TRAINING_SPLITS if dataset.sizes.get(split)] or ["training"],
+    )
     campaign, survey, prior = observer.campaign, observer.survey, observer.campaign.prior
     held_out, truths = (dataset.read("validation", column) for column in ("features", "theta"))
     if (tuple(network.shape), tuple(network.periodic)) != (held_out.shape[2:], prior.cube_periodic):
@@ -134,7 +147,10 @@ def train(
     calibration.widen(module, held_out[:, 0], sets[1].cube)
     calibration.even_out_coverage(module, held_out[:, 0], truths, prior)
 
-    streams, counts = {split: dataset.sizes[split] for split in (*splits, "validation")}, dataset.read(splits, "n_stars")
+    streams, counts = (
+        {split: dataset.sizes[split] for split in (*splits, "validation")},
+        dataset.read(splits, "n_stars"),
+    )
     provenance = to_record({"architecture": network, "schedule": schedule}) | {
         "seed": seed,
         "surrogate_steps": surrogate_steps,
@@ -148,7 +164,9 @@ def train(
         "training_seconds": sum(each["seconds"][-1] for each in (history, surrogate_history) if each),
     }
     sizes = survey.SIZES if isinstance(survey, RandomSurvey) else (int(counts.min()), int(counts.max()))
-    member = SurveyNetwork(survey, observer.features, network, module, sizes, history, provenance, _guard(observer, spool))
+    member = SurveyNetwork(
+        survey, observer.features, network, module, sizes, history, provenance, _guard(observer, spool)
+    )
     return Estimator(campaign.model, prior, (member,))
 
 

@@ -1,13 +1,13 @@
 from .frames import Sun as Sun
 from .frames import from_sky as from_sky
 from .frames import to_sky as to_sky
-from .stars import COLUMNS as COLUMNS
-from .stars import UNITS as UNITS
-from .stars import Sample as Sample
-from .stars import in_window as in_window
 from .models import RandomSurvey as RandomSurvey
 from .models import Survey as Survey
 from .models import SurveyModel as SurveyModel
 from .models import measure_apart as measure_apart
 from .models import merge as merge
 from .nuisances import Nuisances as Nuisances
+from .stars import COLUMNS as COLUMNS
+from .stars import UNITS as UNITS
+from .stars import Sample as Sample
+from .stars import in_window as in_window

@@ -9,8 +9,8 @@ import numpy as np
 from helpers.dynamics.units import Array
 from helpers.stream.features.offsets import Tracks
 from helpers.stream.members import offsets_from_track
-from helpers.stream.model.simulator import simulate_array
 from helpers.stream.model.impact import Impact
+from helpers.stream.model.simulator import simulate_array
 from helpers.stream.model.streams import Stream
 from helpers.survey.stars import PHI1, Sample, in_window
 

@@ -14,8 +14,8 @@ from helpers.inference.posterior import Density
 from helpers.stream.checks import matched_streams
 from helpers.stream.features.offsets import Offsets
 from helpers.stream.members import offsets_from_track
-from helpers.stream.prior import Prior
 from helpers.stream.model.streams import Stream
+from helpers.stream.prior import Prior
 from helpers.survey.stars import COLUMNS, PHI1, Sample
 
 #: In sigma, over all the observables: how much more the stars may scatter about the quiet stream than its own do.

@@ -1,22 +1,20 @@
 """What the networks read: a fixed-size summary of a sample of stars."""
 
-from collections.abc import Callable
 from abc import ABC, abstractmethod
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from helpers.dynamics.units import Array, single
+from helpers.records import Recorded
 from helpers.stream.features.arc_bins import bin_along_track
 from helpers.stream.features.nodes import node_moments, node_shapes, node_tracks
 from helpers.stream.model.simulator import simulate_array
 from helpers.stream.model.streams import Stream
-from helpers.survey.models import Survey
+from helpers.survey.models import Survey, SurveyModel
 from helpers.survey.stars import COLUMNS, DISTANCE, PHI1, PHI2, PM1, VR, Sample, in_window
-from helpers.records import Recorded
-from helpers.survey.models import SurveyModel
 
 _NEAR_PROGENITOR = 2.0  # deg
 _MANY_STARS = 2000  # enough to show finer detail, and the shape of the stream's cross-section
@@ -166,7 +164,9 @@ class ArcBins(Features):
         if not isinstance(survey, Survey):
             raise ValueError(f"the paper's features take no errors and no missing values, which {survey.name} has")
         stars = sample.values[[COLUMNS.index(name) for name in survey.columns]]
-        binned = (bin_along_track(np.ascontiguousarray(part), self.n_bins) for part in np.split(stars, sample.draws, axis=1))
+        binned = (
+            bin_along_track(np.ascontiguousarray(part), self.n_bins) for part in np.split(stars, sample.draws, axis=1)
+        )
         return np.array([np.column_stack([bins.filled, bins.means, bins.deviations]) for bins in binned], single)
 
 
