@@ -1,14 +1,19 @@
 """How `make lab` starts JupyterLab. overrides.json opens scripts as notebooks, and pages as rendered Markdown."""
 
+import atexit
 import os
-import sys
+import shutil
+import tempfile
 from pathlib import Path
 
-here = Path(__file__).absolute().parent
-# Otherwise some other installation's python3 kernel can win.
-os.environ["JUPYTER_PATH"] = str(Path(sys.prefix, "share", "jupyter"))
-os.environ["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", "")])
+from ipykernel.kernelspec import write_kernel_spec
 
+# Jupytext gives a script the first kernel that names this interpreter in full. With none, JupyterLab would ask.
+os.environ["JUPYTER_PATH"] = kernels = tempfile.mkdtemp()
+atexit.register(shutil.rmtree, kernels)
+write_kernel_spec(Path(kernels, "kernels", "python3"))
+
+here = Path(__file__).absolute().parent
 config = get_config()  # noqa: F821 - Jupyter provides it
 config.ServerApp.root_dir = str(here.parent)  # the notebooks link to the pages in book/
 config.ServerApp.allow_root = True
