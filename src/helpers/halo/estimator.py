@@ -2,34 +2,33 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
-from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from astropy.table import Table
 
 from helpers.dynamics.units import Array
 from helpers.halo.checks import edges, mimics
-from helpers.halo.checks.statistics import Checks
+from helpers.halo.checks.guard import Checks
 from helpers.halo.model import frame
 from helpers.halo.model.galaxy import SCALES, UNITS, Galaxy
 from helpers.halo.model.simulator import COLUMNS, read_stars
 from helpers.halo.prior import Prior
-from helpers.halo.summaries.basis import nfw_basis
+from helpers.halo.summaries.basis import Basis
 from helpers.halo.summaries.compression import Compression
 from helpers.inference import storage
 from helpers.inference.likelihood import Likelihood
 from helpers.inference.networks.architecture import Architecture
 from helpers.inference.polynomial import Emulator
 from helpers.inference.posterior import Density
-from helpers.inference.samplers import batched_posteriors
 from helpers.inference.storage import read_model, restore, write_model
 from helpers.inputs import read_column
+from helpers.records import Saved, from_record, to_record
 from helpers.samples import Limit, Sampled
 
-#: The version of the file that `Estimator.save` writes.
-FORMAT = 1
+#: The version of the file that `Estimator.save` writes. Version 1 names no classes.
+FORMAT = 2
 SHIPPED = storage.SHIPPED / "halo.safetensors"
 #: The sizes of catalogue that it takes, as multiples of the simulations'.
 SIZES = (0.2, 2.0)
@@ -49,11 +48,12 @@ class Posterior(Sampled):
         self.limits = limits
 
     def table(self, theta: Array) -> Table:
+        """Points ``theta`` (n, 6), as a table with units."""
         meta = {"LIMITS": list(map(str, self.limits))}
         return Table(theta * list(SCALES.values()), names=list(UNITS), units=UNITS, meta=meta)
 
     def log_prob(self, galaxy: Galaxy) -> float:
-        """The log density per unit of `Galaxy.theta`; -inf outside the prior."""
+        """The log density of a ``galaxy``, per unit of `Galaxy.theta`; -inf outside the prior."""
         if not isinstance(galaxy, Galaxy):
             raise TypeError(f"galaxy must be a Galaxy, not {type(galaxy).__name__}")
         return float(self.density.log_prob(galaxy.theta[None])[0])
@@ -69,11 +69,16 @@ def _stated_errors(table: Table) -> list[str]:
 
 
 @dataclass(frozen=True)
-class Estimator:
+class Estimator(Saved):
     """Linear summaries of the basis coefficients, their Gaussian likelihood, and the checks that guard them."""
 
+    FILE = "estimator.safetensors"
+
+    #: Makes the summaries.
     compression: Compression
+    #: Of those summaries.
     likelihood: Likelihood
+    #: Refuse a catalogue that is unlike the simulations.
     checks: Checks
     #: The size of the catalogues that it was trained on.
     n_stars: int
@@ -82,10 +87,14 @@ class Estimator:
 
     @property
     def prior(self) -> Prior:
+        """Of the galaxies that it was trained on."""
         return self.checks.prior
 
     def posterior(self, stars: Table) -> Posterior:
-        """The posterior from a table of Galactocentric x, y, z, vx, vy and vz. Only stars at 30-120 kpc are used.
+        """The posterior of the galaxy that a catalogue comes from.
+
+        Args:
+            stars: Galactocentric x, y, z in kpc and vx, vy, vz in km/s. Only those at 30-120 kpc are used.
 
         Raises:
             ValueError: If they are not an all-sky, error-free sample that follows the dark matter, are not between
@@ -102,7 +111,7 @@ class Estimator:
         return posterior
 
     def assess(self, stars: Array) -> tuple[Posterior | None, list[str]]:
-        """The posterior from a plain array, if there are stars enough for one, and each reason to distrust it."""
+        """The posterior from an array of ``stars`` (6, n), if there are enough, and each reason to distrust it."""
         used = frame.within(stars)
         weight, problems = used.shape[1] / self.n_stars, []
         if not SIZES[0] <= weight <= SIZES[1]:
@@ -113,8 +122,7 @@ class Estimator:
             )
             if not SIZES[0] / 4 <= weight <= SIZES[1]:
                 return None, problems
-        likelihood = partial(self.likelihood, weight=weight)
-        density = next(batched_posteriors(likelihood, self.compression(used)[None], self.prior))
+        density = next(self.likelihood.posteriors(self.compression(used)[None], weight=weight))
         best = density.centre
         limits = edges.limits(self.prior, *self.likelihood.free_peak(density.datum, best, weight))
         # The score tests are for slight faults, and would only add false blame to a gross one.
@@ -122,12 +130,16 @@ class Estimator:
         return Posterior(density, list(limits)), problems + edges.problems(limits)
 
     def save(self, path: str | Path) -> None:
-        """Write one safetensors file, which describes itself."""
+        """Write one safetensors file at ``path``, which describes itself."""
+        for part, kind in ((self, Estimator), (self.likelihood, Likelihood), (self.checks, Checks)):
+            if type(part) is not kind:
+                raise TypeError(f"a {type(part).__name__} cannot be saved: it would open as a plain {kind.__name__}")
         emulators = {"likelihood": self.likelihood.emulator} | self.checks.emulators
+        arrays = {f"{name}.{part}": getattr(each, part) for name, each in emulators.items() for part in _PARTS}
         header = {
             "format": FORMAT,
-            "basis": self.compression.basis.recipe,
-            "prior": asdict(self.prior),
+            "compression": to_record(self.compression, arrays),
+            "prior": to_record(self.prior),
             "architecture": asdict(self.likelihood.architecture),
             "degrees": {name: emulator.degree for name, emulator in emulators.items()},
             "limits": self.checks.limits,
@@ -136,29 +148,33 @@ class Estimator:
             "history": self.likelihood.history,
             "provenance": self.provenance,
         }
-        arrays = {f"{name}.{part}": getattr(each, part) for name, each in emulators.items() for part in _PARTS}
-        write_model(
-            path, _KIND, header, {"network": self.likelihood.network}, weights=self.compression.weights, **arrays
-        )
+        write_model(path, _KIND, header, {"network": self.likelihood.network}, **arrays)
+
+    @classmethod
+    def load(cls, path: str | Path) -> Self:
+        """Open the file at ``path``. It runs no code, so any class of your own that it names must be defined."""
+        header, tensors = read_model(path, _KIND, FORMAT)
+        arrays = {name: tensor.numpy() for name, tensor in tensors.items()}
+        with storage.interpreting(path):
+            if header["format"] == 1:
+                prior, compression = Prior(**header["prior"]), Compression(Basis(*header["basis"]), arrays["weights"])
+            else:
+                prior, compression = from_record([header["prior"], header["compression"]], arrays)
+            emulators = {
+                name: Emulator(degree, *(arrays[f"{name}.{part}"] for part in _PARTS))
+                for name, degree in header["degrees"].items()
+            }
+            architecture = Architecture(**header["architecture"])
+            network, mean = restore(architecture, tensors, "network"), emulators.pop("likelihood")
+            likelihood = Likelihood(prior, mean, architecture, network, header["history"], header["inflation"])
+            checks = Checks(prior, emulators, header["limits"])
+            return cls(compression, likelihood, checks, header["n_stars"], header["provenance"])
 
 
 def load_estimator(path: str | Path | None = None) -> Estimator:
-    """Open the estimator that comes with the package, or one that a run saved. The file runs no code."""
-    path = SHIPPED if path is None else path
-    header, tensors = read_model(path, _KIND, FORMAT)
-    with storage.interpreting(path):
-        prior, architecture = Prior(**header["prior"]), Architecture(**header["architecture"])
-        emulators = {
-            name: Emulator(degree, *(tensors[f"{name}.{part}"].numpy() for part in _PARTS))
-            for name, degree in header["degrees"].items()
-        }
-        network = restore(architecture, tensors, "network")
-        return Estimator(
-            Compression(nfw_basis(*header["basis"]), tensors["weights"].numpy()),
-            Likelihood(
-                prior, emulators.pop("likelihood"), architecture, network, header["history"], header["inflation"]
-            ),
-            Checks(prior, emulators, header["limits"]),
-            header["n_stars"],
-            header["provenance"],
-        )
+    """Open a halo estimator. Its file runs no code.
+
+    Args:
+        path: One that a run saved. By default, the one that comes with the package.
+    """
+    return Estimator.load(SHIPPED if path is None else path)

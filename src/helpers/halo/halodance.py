@@ -1,6 +1,9 @@
 """HaloDance's N-body snapshots (Sheng, Ting & Xue 2025), in the layout that the suite documents."""
 
+import hashlib
 from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,7 +14,7 @@ from astropy.table import Table
 
 from helpers.dynamics.units import Array
 from helpers.halo.model import frame, orbit
-from helpers.halo.prior import RANGES
+from helpers.halo.prior import RANGES, Prior
 from helpers.inputs import read_column
 
 HALO, DISC, BULGE = 1, 2, 3
@@ -19,6 +22,7 @@ HALO, DISC, BULGE = 1, 2, 3
 _HEADINGS = ("index", "m_mw", "m_lmc", "concentration", "flattening")
 _PARTICLE_MASS, _BARYON_PARTICLES = 1e6, 73_000
 _SHRINK, _LAST_SPHERE = 0.95, 10.0
+_FEWEST_SNAPSHOTS = 20
 
 
 class Particles(NamedTuple):
@@ -124,3 +128,80 @@ def read_models(folder: str | Path, kind: str) -> list[Model]:
         Model(point, Path(folder) / f"{kind}_MW_halo" / f"Model_{index:.0f}" / "snapshot_100.hdf5")
         for index, point in zip(columns[0], theta, strict=True)
     ]
+
+
+def fingerprint(folder: str | Path) -> str:
+    """Of the files' sizes and times, since they are too large to hash."""
+    if not Path(folder).is_dir():
+        raise FileNotFoundError(f"HALODANCE must name a folder, and there is none at {folder}")
+    paths = sorted([*Path(folder).glob("*_sim_info.txt"), *Path(folder).glob("*_MW_halo/*/snapshot_100.hdf5")])
+    stamps = [(path.parts[-3:], path.stat().st_size, path.stat().st_mtime_ns) for path in paths]
+    return hashlib.sha256(repr(stamps).encode()).hexdigest()[:12]
+
+
+@lru_cache(maxsize=1)
+def _last_halo(path: Path, mw_mass: float, _fingerprint: str) -> Array:
+    return read_halo(path, mw_mass)
+
+
+@dataclass(frozen=True)
+class HaloDance:
+    """A copy of the suite, whole or in part, as a source of `Catalogues`."""
+
+    #: Holds the tables of parameters, and the snapshots' folders.
+    folder: str | Path
+    #: Changes with the files, and so does the key of a step that is given them.
+    fingerprint: str = field(init=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "fingerprint", fingerprint(self.folder))
+
+    @cached_property
+    def prior(self) -> Prior:
+        """Drawn around all the isotropic runs, whether or not their snapshots are here."""
+        return Prior.around(np.array([model.theta for model in read_models(self.folder, "isotropic")]))
+
+    @cached_property
+    def _present(self) -> dict[str, list[Model]]:
+        kinds = ["isotropic", *(["anisotropic"] if Path(self.folder, "anisotropic_MW_halo").exists() else [])]
+        return {kind: [each for each in read_models(self.folder, kind) if each.path.exists()] for kind in kinds}
+
+    def splits(self, pivot: Array, rng: np.random.Generator) -> dict[str, Array]:
+        """Share out the runs that are here. Each split gets the four parameters of its own, (n, 4).
+
+        A tenth are for "validation", a tenth for "test", and the rest for "training". Any anisotropic ones
+        within the prior are "radial".
+
+        Args:
+            pivot: Four parameters. The run nearest them is held out as the "example".
+            rng: Shuffles the runs.
+        """
+        theta = np.array([model.theta for model in self._present["isotropic"]])
+        if len(theta) < _FEWEST_SNAPSHOTS:
+            raise ValueError(
+                f"{self.folder} holds {len(theta)} of the files isotropic_MW_halo/Model_<index>/snapshot_100.hdf5, "
+                f"and the analysis needs at least {_FEWEST_SNAPSHOTS}"
+            )
+        nearest = np.linalg.norm((theta - pivot) / self.prior.span, axis=1).argmin()
+        others = rng.permutation(np.delete(theta, nearest, axis=0))
+        validation, test, training = np.split(others, round(len(others) / 10) * np.array([1, 2]))
+        found = {"training": training, "validation": validation, "test": test, "example": theta[[nearest]]}
+        radial = [model.theta for model in self._present.get("anisotropic", []) if self.prior.contains(model.theta)]
+        return found | ({"radial": np.array(radial)} if radial else {})
+
+    def draw(self, theta: Array, n: int, rng: np.random.Generator) -> Array:
+        """Some of one run's dark particles at 30 to 120 kpc: shape (6, n), in kpc and km/s.
+
+        Args:
+            theta: The run's `Galaxy.theta`. With any anisotropy, it names one of the anisotropic runs.
+            n: How many.
+            rng: Picks them.
+        """
+        kind = "anisotropic" if theta[4:].any() else "isotropic"
+        paths = [model.path for model in self._present.get(kind, []) if np.abs(model.theta - theta[:4]).max() < 1e-9]
+        if len(paths) != 1:
+            raise ValueError(f"{self.folder} holds {len(paths)} {kind} runs with the parameters {theta[:4]}, not one")
+        particles = _last_halo(paths[0], theta[0] * 1e11, self.fingerprint)
+        if particles.shape[1] < n:
+            raise ValueError(f"{paths[0]} has {particles.shape[1]:,} particles in the shell, not the {n:,} needed")
+        return rng.choice(particles, n, replace=False, axis=1)

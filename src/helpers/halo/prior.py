@@ -1,7 +1,8 @@
 """The paper's ranges, cut to galaxies light enough for the LMC to be on its first infall."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
+from typing import Self
 
 import numpy as np
 from scipy.optimize import linprog
@@ -33,28 +34,30 @@ class Prior(Box):
             object.__setattr__(self, name, tuple(getattr(self, name)))
 
     @classmethod
-    def around(cls, theta: Array) -> Prior:
-        """With the lowest ceiling that lies above all of these points."""
+    def around(cls, theta: Array) -> Self:
+        """The paper's ranges, with the lowest ceiling that lies above all the points ``theta`` (n, 4)."""
         terms = _terms(theta)
         fit = linprog(terms.mean(axis=0), -terms, -np.log(theta[:, 0]) - 1e-6, bounds=(None, None))
         if not fit.success:
             raise ValueError(f"{len(theta)} points are too few to outline a prior")
         return cls(RANGES.low, RANGES.high, RANGES.periodic, tuple(fit.x.round(8).tolist()))
 
-    def with_anisotropy(self) -> Prior:
-        more = ANISOTROPY
-        return Prior(self.low + more.low, self.high + more.high, self.periodic + more.periodic, self.ceiling)
+    def with_anisotropy(self) -> Self:
+        """With two more parameters: beta from -0.2 to 0.6, and its slope from -0.15 to 0.25."""
+        low, high = self.low + ANISOTROPY.low, self.high + ANISOTROPY.high
+        return replace(self, low=low, high=high, periodic=self.periodic + ANISOTROPY.periodic)
 
     def _heaviest(self, theta: Array) -> Array:
         return np.exp(_terms(theta.clip(self.low, self.high)) @ self.ceiling)
 
     def highest(self, theta: Array) -> Array:
-        """Each parameter's upper edge, given the others."""
+        """Each parameter's upper edge, given the others in ``theta``."""
         high = np.full(theta.shape, self.high)
         high[..., 0] = np.minimum(high[..., 0], self._heaviest(theta))
         return high
 
     def contains(self, theta: Array) -> Array:
+        """Whether each of the points ``theta`` is inside the box, and under the ceiling."""
         return super().contains(theta) & (theta[..., 0] <= self._heaviest(theta))
 
     @cached_property
@@ -64,9 +67,11 @@ class Prior(Box):
 
     @property
     def log_density(self) -> float:
+        """Under the ceiling."""
         return super().log_density - float(np.log(self.share))
 
     def sample(self, rng: np.random.Generator, shape: tuple[int, ...] = ()) -> Array:
+        """Draw an array of points, of ``shape`` + (d,), with the generator ``rng``."""
         theta = super().sample(rng, shape)
         while (outside := ~self.contains(theta)).any():
             theta[outside] = super().sample(rng, (int(outside.sum()),))
@@ -75,6 +80,6 @@ class Prior(Box):
 
 @cache
 def first_infall_prior() -> Prior:
-    """The prior of the book's own model."""
+    """The paper's ranges of the four parameters, cut to the first infalls of the book's own model."""
     theta = RANGES.low + RANGES.span * qmc.Sobol(4, seed=0).random(2**12)
     return Prior.around(theta[[orbit.first_infall(point) for point in theta]])

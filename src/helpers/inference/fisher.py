@@ -1,16 +1,15 @@
-"""Fisher forecasts: from realisations of summaries, and from a likelihood itself."""
+"""Fisher forecasts, from realisations of summaries."""
 
-from collections.abc import Callable
-from itertools import combinations
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
-from helpers.inference.polynomial import monomials
+from helpers.records import Recorded
 
 
 def widths(fisher: np.ndarray) -> np.ndarray:
-    """Each parameter's marginal standard deviation; NaN where noise has left the matrix with none."""
+    """Each parameter's marginal standard deviation, from ``fisher`` (..., d, d); NaN where noise has left none."""
     variances = np.linalg.inv(fisher).diagonal(axis1=-2, axis2=-1)
     return np.sqrt(np.where(variances > 0, variances, np.nan))
 
@@ -20,20 +19,45 @@ def _covariance(rows: np.ndarray) -> np.ndarray:
     return centred.mT @ centred / (rows.shape[-2] - 1)
 
 
-class Realisations(NamedTuple):
-    """Independent summaries at a point (n, k), and a step below and above it in each parameter (d, 2, m, k)."""
+@dataclass(frozen=True)
+class Realisations(Recorded):
+    """Independent summaries at and about one point. Simulate at its `points`, and then `gather` them."""
 
+    #: At the point, (n, k).
     central: np.ndarray
+    #: A step below and a step above it in each parameter, (d, 2, m, k).
     shifted: np.ndarray
+    #: Those steps, in the parameters' units.
     steps: np.ndarray
 
-    def of(self, columns: slice | np.ndarray) -> Realisations:
-        return Realisations(self.central[:, columns], self.shifted[..., columns], self.steps)
+    @staticmethod
+    def points(centre: np.ndarray, shares: np.ndarray, central: int, shifted: int) -> np.ndarray:
+        """The parameters of each simulation to make, in order.
 
-    def share(self, part: float) -> Realisations:
-        """With only this share of the realisations."""
+        Args:
+            centre: The point, (d,).
+            shares: The step in each parameter, as a share of its value.
+            central: How many at the point.
+            shifted: How many to each side, for each parameter.
+        """
+        sides = centre * (1 + np.diag(shares)[:, None] * [[-1], [1]]).reshape(-1, len(centre))
+        return np.vstack([np.tile(centre, (central, 1)), np.repeat(sides, shifted, axis=0)])
+
+    @classmethod
+    def gather(cls, points: np.ndarray, summaries: np.ndarray) -> Self:
+        """From a row of ``summaries`` for each of the ``points``."""
+        n, d = (points == points[0]).all(axis=1).sum(), points.shape[1]
+        steps = (points[n:].reshape(d, 2, -1, d)[:, 1, 0] - points[0]).diagonal()
+        return cls(summaries[:n], summaries[n:].reshape(d, 2, -1, summaries.shape[1]), steps)
+
+    def of(self, columns: slice | np.ndarray) -> Self:
+        """With only these ``columns`` of the summaries."""
+        return replace(self, central=self.central[:, columns], shifted=self.shifted[..., columns])
+
+    def share(self, part: float) -> Self:
+        """With only this ``part`` of the realisations, from 0 to 1."""
         n, m = (round(part * count) for count in (len(self.central), self.shifted.shape[2]))
-        return Realisations(self.central[:n], self.shifted[:, :, :m], self.steps)
+        return replace(self, central=self.central[:n], shifted=self.shifted[:, :, :m])
 
     @property
     def derivatives(self) -> np.ndarray:
@@ -59,45 +83,3 @@ class Realisations(NamedTuple):
         first, second = (self._precision @ (c[:, 1] - c[:, 0]) / (2 * self.steps[:, None, None]) for c in halves)
         term = np.einsum("aij,bji->ab", first, second) / 2
         return (term + term.T) / 2
-
-    @property
-    def whitened(self) -> np.ndarray:
-        """The central realisations, with mean zero and unit covariance."""
-        root = np.linalg.cholesky(_covariance(self.central))
-        return np.linalg.solve(root, (self.central - self.central.mean(axis=0)).T).T
-
-
-class Peaks(NamedTuple):
-    """Gaussians that stand for likelihoods: centres (cases, d), and curvatures (cases, d, d)."""
-
-    centres: np.ndarray
-    curvatures: np.ndarray
-    #: The rms by which each quadratic misses its log likelihood, per degree of freedom.
-    misfits: np.ndarray
-
-    def z_scores(self, truth: np.ndarray) -> np.ndarray:
-        return (self.centres - truth) / widths(self.curvatures)
-
-
-def stencil(d: int) -> np.ndarray:
-    """Points that fix a quadratic and leave some over, 1.5 from the origin."""
-    axes = np.eye(d)
-    diagonals = [(axes[a] + axes[b]) / np.sqrt(2) for a, b in combinations(range(d), 2)]
-    return 1.5 * np.array([np.zeros(d), *axes, *-axes, *diagonals, *-np.array(diagonals)])
-
-
-def find_peaks(log_likelihoods: Callable[[np.ndarray], np.ndarray], near: np.ndarray, fisher: np.ndarray) -> Peaks:
-    """Fit a quadratic to each case, from `stencil` about ``near``; ``fisher`` sets only the stencil's size and shape.
-
-    ``log_likelihoods`` takes points (p, d), and gives (p, cases).
-    """
-    d, root = len(near), np.linalg.cholesky(np.linalg.inv(fisher))
-    points = stencil(d)
-    terms, values = monomials(points, 2), log_likelihoods(near + points @ root.T)
-    fit, squares = np.linalg.lstsq(terms, values - values[0])[:2]
-    curvatures = np.zeros((values.shape[1], d, d))
-    curvatures[:, *np.triu_indices(d)] = -fit[1 + d :].T
-    curvatures += curvatures.mT
-    centres = near + np.linalg.solve(curvatures, fit[1 : 1 + d].T[..., None])[..., 0] @ root.T
-    inverse = np.linalg.inv(root)
-    return Peaks(centres, inverse.T @ curvatures @ inverse, np.sqrt(squares / (len(points) - terms.shape[1])))

@@ -18,7 +18,16 @@ from helpers.inference.training.schedule import Schedule
 def information_gains(
     prior: Box, training: Simulations, validation: Simulations, test: Simulations, steps: int, seed: int = 0
 ) -> np.ndarray:
-    """ln q - ln p for each test simulation, in nats. Their mean is the bound."""
+    """ln q - ln p for each test simulation, in nats. Their mean is a lower bound on the mutual information.
+
+    Args:
+        prior: From which the simulations were drawn.
+        training: Their parameters (n, d), and their summaries (n, k).
+        validation: Likewise, to choose the weights of the density q.
+        test: Likewise, held out.
+        steps: The optimiser's.
+        seed: Sets the first weights and the order of the simulations.
+    """
     examples = [
         Examples(summaries[:, None, None].astype(np.float32), prior.to_cube(theta).astype(np.float32))
         for theta, summaries in (training, validation, test)

@@ -4,9 +4,10 @@ A polynomial in the parameters takes out the summaries' mean, which moves by a h
 A network learns what is left: a correction to that mean, and how the covariance varies.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import torch
@@ -16,8 +17,8 @@ from helpers.inference.box import Box
 from helpers.inference.diagnostics import Report, evaluate
 from helpers.inference.networks.architecture import Architecture
 from helpers.inference.networks.conditional import Network
-from helpers.inference.polynomial import Emulator
-from helpers.inference.samplers import batched_posteriors
+from helpers.inference.polynomial import Emulator, smooth_coordinates
+from helpers.inference.samplers import Adapted, batched_posteriors
 from helpers.inference.training.loop import Examples, History, train
 from helpers.inference.training.schedule import Schedule
 
@@ -28,29 +29,34 @@ _STEP = 0.01  # of the prior's span, for derivatives
 Simulations = tuple[np.ndarray, np.ndarray]
 
 
-def smooth_coordinates(theta: np.ndarray, prior: Box) -> np.ndarray:
-    """Parameters in [-1, 1], through their logarithms where they are positive, since means go as power laws."""
-    positive = np.array(prior.low) > 0
-    low, high, x = (
-        np.where(positive, np.log(np.where(positive, each, 1)), each)
-        for each in (prior.low, prior.high, theta.clip(prior.low, prior.high))
-    )
-    return 2 * (x - low) / (high - low) - 1
-
-
 @dataclass(frozen=True)
 class Likelihood:
+    """A Gaussian for some summaries, whose mean and covariance follow the parameters. `fit` makes one."""
+
+    #: Within which it is known.
     prior: Box
+    #: The polynomial part of the mean.
     emulator: Emulator
+    #: The network's design.
     architecture: Architecture
+    #: The rest of the mean, and the covariance.
     network: Network
+    #: Of its training.
     history: History
     #: Multiplies the covariance, so that posteriors also cover the fit's own errors. It is set on validation data.
     inflation: float
 
     @classmethod
-    def fit(cls, prior: Box, training: Simulations, validation: Simulations, steps: int, seed: int = 0) -> Likelihood:
-        """Each of the simulations is (theta, summaries), with a row for each."""
+    def fit(cls, prior: Box, training: Simulations, validation: Simulations, steps: int, seed: int = 0) -> Self:
+        """Learn one.
+
+        Args:
+            prior: From which the simulations were drawn.
+            training: Their parameters (n, d), and their summaries (n, k).
+            validation: Likewise, to choose the weights and the `inflation`.
+            steps: The optimiser's.
+            seed: Sets the first weights and the order of the simulations.
+        """
         emulator = Emulator.fit(smooth_coordinates(training[0], prior), training[1])
         architecture = Architecture("gaussian", (1, len(prior.low)), (False,) * training[1].shape[1])
         network, examples = architecture.build(seed), []
@@ -82,6 +88,7 @@ class Likelihood:
         """Where the likelihood would peak if the prior had no edges, and its covariance.
 
         Nothing was simulated beyond them, so the summaries' mean is continued in a straight line from ``near``.
+        ``summaries`` are one datum's, and ``weight`` is as for `posteriors`.
         """
         steps = _STEP * self.prior.span * np.where(self.prior.to_cube(near) > 0, -1, 1)
         x = smooth_coordinates(np.vstack([near, near + np.diag(steps)]), self.prior)
@@ -91,7 +98,19 @@ class Likelihood:
         inverse = np.linalg.inv(slopes @ slopes.T)
         return near + inverse @ slopes @ misses[0], inverse * self.inflation / weight
 
+    def posteriors(
+        self, summaries: np.ndarray, seed: int = 0, weight: float = 1.0, rough: bool = False
+    ) -> Iterator[Adapted]:
+        """The posterior of each datum, by adaptive importance sampling. ``draw(n, rng).theta`` gives its samples.
+
+        Args:
+            summaries: Shape (cases, k).
+            seed: Sets the adaptation.
+            weight: The data's size as a multiple of the simulations', which divides the covariance.
+            rough: Settle for fewer independent samples, and never refuse, as tests of many cases must.
+        """
+        return batched_posteriors(partial(self, weight=weight), summaries, self.prior, seed, rough)
+
     def diagnose(self, theta: np.ndarray, summaries: np.ndarray, seed: int = 0, weight: float = 1.0) -> Report:
-        """Set the posterior of each row of ``summaries`` against its truth."""
-        posteriors = batched_posteriors(partial(self, weight=weight), summaries, self.prior, seed, rough=True)
-        return evaluate(posteriors, theta, _TEST_SAMPLES, seed + 1)
+        """`evaluate` the `posteriors` (``summaries``, ``seed``, ``weight``) against their truths ``theta``."""
+        return evaluate(self.posteriors(summaries, seed, weight, rough=True), theta, _TEST_SAMPLES, seed + 1)

@@ -5,6 +5,18 @@ from functools import cache
 
 import numpy as np
 
+from helpers.inference.box import Box
+
+
+def smooth_coordinates(theta: np.ndarray, prior: Box) -> np.ndarray:
+    """Parameters in [-1, 1], through their logarithms where they are positive, since means go as power laws."""
+    positive = np.array(prior.low) > 0
+    low, high, x = (
+        np.where(positive, np.log(np.where(positive, each, 1)), each)
+        for each in (prior.low, prior.high, theta.clip(prior.low, prior.high))
+    )
+    return 2 * (x - low) / (high - low) - 1
+
 
 @cache
 def _recipe(d: int, degree: int) -> list[np.ndarray]:

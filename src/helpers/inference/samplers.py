@@ -1,6 +1,6 @@
-"""Posteriors from a likelihood: many at once by adaptive importance sampling, or one by nested sampling.
+"""Posteriors from a likelihood, many at once, by adaptive importance sampling.
 
-The batched sampler moves a Student's t proposal for each case from the prior to the posterior. In each round the
+The sampler moves a Student's t proposal for each case from the prior to the posterior. In each round the
 weights are tempered just enough to leave a fair effective size, and the proposal is fitted to them.
 """
 
@@ -80,36 +80,16 @@ class Adapted(Importance):
         return [Weighted(theta, log_target, log_target - log_proposal)]
 
 
-def _within(log_likelihood: LogLikelihood, prior: Box) -> LogLikelihood:
-    return lambda data, theta: np.where(prior.contains(theta), log_likelihood(data, theta), -np.inf)
-
-
 def batched_posteriors(
     log_likelihood: LogLikelihood, data: np.ndarray, prior: Box, seed: int = 0, rough: bool = False
 ) -> Iterator[Adapted]:
     """The posterior of each row of ``data``, under a uniform prior. Each should have one peak."""
-    target, rng = _within(log_likelihood, prior), np.random.default_rng(seed)
+
+    def target(datum: np.ndarray, theta: np.ndarray) -> np.ndarray:
+        return np.where(prior.contains(theta), log_likelihood(datum, theta), -np.inf)
+
+    rng = np.random.default_rng(seed)
     for start in range(0, len(data), _CASES_PER_BATCH):
         batch = data[start : start + _CASES_PER_BATCH]
         for datum, centre, root in zip(batch, *_adapt(target, batch, prior, rng), strict=True):
             yield Adapted(target, datum, prior, _Student(centre[None], root[None]), rough)
-
-
-def nested_samples(
-    log_likelihood: LogLikelihood, datum: np.ndarray, prior: Box, n_live: int, seed: int = 0
-) -> np.ndarray:
-    """Equally weighted samples (n, d) of one posterior, from dynesty (Speagle 2020)."""
-    import dynesty  # slow to import, and estimators do without it
-
-    target, rng = _within(log_likelihood, prior), np.random.default_rng(seed)
-    sampler = dynesty.NestedSampler(
-        lambda theta: float(target(datum, theta[None])[0]),
-        lambda unit: prior.low + prior.span * unit,
-        len(prior.low),
-        nlive=n_live,
-        bootstrap=0,
-        first_update={"min_eff": 30},
-        rstate=rng,
-    )
-    sampler.run_nested(dlogz=0.1, print_progress=False)
-    return np.asarray(sampler.results.samples_equal(rng))

@@ -1,18 +1,20 @@
-"""Figures of the halo itself: the LMC's orbit, the prior, and maps of the sky."""
+"""Part II's figures that several notebooks draw."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.figure import Figure
-from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
+from matplotlib.ticker import MaxNLocator
+from scipy import stats
 from scipy.ndimage import gaussian_filter
 
 from helpers.dynamics.units import GYR, Array
 from helpers.halo.model import frame, orbit
-from helpers.halo.sky import MAPPED
-from helpers.plots import halo_style
+from helpers.halo.model.galaxy import Galaxy
+from helpers.halo.sky import MAPPED, Pixels, star_maps
+from helpers.plots.halo_style import HALO_COLOURS, HALO_LABELS, MAP_LABELS
 from helpers.plots.posteriors import GUIDE
 
 
@@ -25,26 +27,41 @@ def _draw_map(axis: Any, values: Array, limit: float) -> Any:
     return axis.pcolormesh(longitudes, latitudes, fine, cmap="RdBu_r", vmin=-limit, vmax=limit, rasterized=True)
 
 
-def _draw_track(axis: Any, theta: Array) -> None:
-    track = orbit.follow(theta, orbit.LMC_TODAY, -orbit.DURATION, 200).T
+def smoothed(maps: Array, width: float = 0.8) -> Array:
+    """Sky ``maps`` (..., rows, columns), blurred by a Gaussian whose ``width`` is in pixels."""
+    return gaussian_filter(maps, width, mode=["nearest", "wrap"], axes=(-2, -1))
+
+
+def wake(stars: Array, galaxy: Galaxy, blur: float = 0.8) -> Figure:
+    """The four `helpers.halo.star_maps`, under the LMC's track.
+
+    Args:
+        stars: Shape (6, n), in kpc and km/s. It takes some 100,000 to show the wake.
+        galaxy: The one that they come from.
+        blur: The width of the smoothing, in pixels.
+    """
+    track = galaxy.lmc_orbit(orbit.DURATION / GYR, 200)
     longitude, latitude = -np.arctan2(track[1], track[0]), np.arcsin(track[2] / frame.radii(track))
-    axis.plot(np.where(np.abs(np.gradient(longitude)) < 1, longitude, np.nan), latitude, "k", linewidth=0.8)
-    axis.plot(longitude[0], latitude[0], "k*", markersize=9)
-
-
-def wake(maps: Array, theta: Array) -> Figure:
-    """`sky.star_maps` in four panels, under the LMC's track."""
+    maps = smoothed(star_maps(stars, Pixels(14, 28)), blur)
     figure, axes = plt.subplots(2, 2, figsize=(7.4, 3.9), subplot_kw={"projection": "mollweide"})
-    for axis, values, label in zip(axes.flat, maps, halo_style.FIELDS, strict=True):
+    for axis, values, label in zip(axes.flat, maps, MAP_LABELS, strict=True):
         figure.colorbar(_draw_map(axis, values, np.abs(values).max()), ax=axis, shrink=0.7, aspect=12)
         axis.set_title(label)
-        _draw_track(axis, theta)
+        axis.plot(np.where(np.abs(np.gradient(longitude)) < 1, longitude, np.nan), latitude, "k", linewidth=0.8)
+        axis.plot(longitude[0], latitude[0], "k*", markersize=9)
     figure.supxlabel(f"{MAPPED[0]:g} to {MAPPED[1]:g} kpc, seen from the Galactic centre", fontsize="medium")
     return figure
 
 
-def grid(maps: Array, rows: Sequence[str], columns: Sequence[str], by_row: bool = True) -> Figure:
-    """Maps (rows, columns, ...). Each row has one colour scale, or else each column does."""
+def sky_grid(maps: Array, rows: Sequence[str], columns: Sequence[str], by_row: bool = True) -> Figure:
+    """A grid of sky maps.
+
+    Args:
+        maps: Shape (rows, columns, pixel rows, pixel columns).
+        rows: Their labels.
+        columns: Their titles.
+        by_row: Whether each row has one colour scale; otherwise each column does.
+    """
     size = 7.4, 0.5 + len(rows) * 3.9 / len(columns) + 0.5 * (not by_row)
     figure, axes = plt.subplots(*maps.shape[:2], figsize=size, subplot_kw={"projection": "mollweide"}, squeeze=False)
     side = "right" if by_row else "bottom"
@@ -58,49 +75,39 @@ def grid(maps: Array, rows: Sequence[str], columns: Sequence[str], by_row: bool 
     return figure
 
 
-def smoothed(maps: Array, pixels: float = 0.8) -> Array:
-    return gaussian_filter(maps, pixels, mode=["nearest", "wrap"], axes=(-2, -1))
+def ellipses(centres_and_fishers: Mapping[str, tuple[Array, Array]], truth: Array) -> Figure:
+    """The 68% and 95% contours of Gaussians, and each parameter's marginal.
 
-
-def infall(theta: Array, heavy: Array, points: Array) -> Figure:
-    """Two galaxies' LMC distances, and the catalogues' parameters."""
-    figure, (left, right) = plt.subplots(1, 2, figsize=(7.4, 3.0))
-    for each, name in ((theta, "first infall"), (heavy, "a second passage")):
-        distance = orbit.history(each)
-        label = rf"{name}, ${each[0] / 10:.2g} \times 10^{{12}} M_\odot$"
-        left.plot(np.linspace(0, -5, len(distance)), distance, label=label)
-    left.axvline(-orbit.DURATION / GYR, ymax=0.75, **GUIDE)
-    left.set(xlabel="time [Gyr]", ylabel="the LMC's distance [kpc]", ylim=(0, 1.35 * left.get_ylim()[1]))
-    left.legend(loc="upper right")
-    dots = right.scatter(points[:, 0], points[:, 2], c=points[:, 3], s=4, cmap="viridis", linewidths=0)
-    right.set(xlabel=halo_style.PARAMETERS[0], ylabel=halo_style.PARAMETERS[2], xlim=(5, 20))
-    figure.colorbar(dots, label=halo_style.PARAMETERS[3])
-    return figure
-
-
-def density_profile(stars: Array, r: Array, reconstructed: Array) -> Figure:
-    edges = np.geomspace(r[0], r[-1], 41)
-    counted = np.histogram(frame.radii(stars), edges)[0] / stars.shape[1] / np.diff(4 / 3 * np.pi * edges**3)
-    figure, axis = plt.subplots(figsize=(5.6, 3.2))
-    axis.loglog(np.sqrt(edges[1:] * edges[:-1]), counted, "o", color="0.45", markersize=3, label="stars, counted")
-    axis.loglog(r, reconstructed, label="basis")
-    ticks = [30, 40, 60, 90, 120]
-    axis.set(xlabel="$r$ [kpc]", ylabel="share of the stars per kpc$^3$")
-    axis.set_xticks(ticks, map(str, ticks))
-    axis.set_xticks([], minor=True)
-    axis.legend()
-    return figure
-
-
-def residuals(sizes: Array, by_size: Array, degrees: Array, by_degree: Array) -> Figure:
-    """The rms residual of each mean velocity, against the number of stars and against l_max."""
-    figure, (left, right) = plt.subplots(1, 2, figsize=(7.4, 3.0))
-    left.loglog(sizes, by_size, "o-", markersize=3, label=["$v_r$", "$v_b$", "$v_l$"])
-    left.loglog(sizes, 0.8 * by_size[0].min() * np.sqrt(sizes[0] / sizes), **GUIDE, label="$N^{-1/2}$")
-    right.plot(degrees, by_degree, "o-", markersize=3)
-    left.set(xlabel="number of stars, $N$", ylabel="rms residual [km/s]")
-    right.set(xlabel=r"$\ell_\mathrm{max}$", ylim=(0, None))
-    for axis in (left.xaxis, left.yaxis):
-        axis.set(major_locator=LogLocator(subs=(1, 2, 5)), major_formatter="{x:,.0f}", minor_locator=NullLocator())
-    left.legend()
+    Args:
+        centres_and_fishers: For some keys of `HALO_COLOURS`, a centre (d,) and a Fisher matrix (d, d).
+        truth: The parameters to mark, as `helpers.halo.Galaxy.theta`.
+    """
+    d = len(truth)
+    figure, axes = plt.subplots(d, d, figsize=(7.2, 7.2), sharex="col")
+    turn = np.linspace(0, 2 * np.pi, 120)
+    for name, (centre, fisher) in centres_and_fishers.items():
+        if np.linalg.eigvalsh(fisher).min() <= 0:
+            continue  # token training can leave a parameter with no constraint
+        covariance, colour = np.linalg.inv(fisher), HALO_COLOURS[name]
+        for i, j in zip(*np.tril_indices(d), strict=True):
+            if i == j:
+                z = np.linspace(-3.2, 3.2, 100)
+                axes[i, j].plot(centre[i] + z * covariance[i, i] ** 0.5, np.exp(-z * z / 2), color=colour, label=name)
+                continue
+            ring = np.linalg.cholesky(covariance[np.ix_([j, i], [j, i])]) @ [np.cos(turn), np.sin(turn)]
+            for level, weight in ((0.68, 1.3), (0.95, 0.6)):
+                points = centre[[j, i], None] + np.sqrt(stats.chi2.ppf(level, 2)) * ring
+                axes[i, j].plot(*points, color=colour, linewidth=weight)
+    for i, j in np.ndindex(d, d):
+        axis = axes[i, j]
+        axis.set_visible(j <= i)
+        axis.axvline(truth[j], **GUIDE)
+        if i == j:
+            axis.set(yticks=[], ylim=(0, 1.05))
+        else:
+            axis.axhline(truth[i], **GUIDE)
+            axis.set(ylabel="" if j else HALO_LABELS[i], ylim=axes[i, i].get_xlim())
+            axis.tick_params(labelleft=not j)
+        axis.set_xlabel(HALO_LABELS[j] if i == d - 1 else "")
+    figure.legend(*axes[0, 0].get_legend_handles_labels(), bbox_to_anchor=(0.92, 0.95), fontsize="large")
     return figure

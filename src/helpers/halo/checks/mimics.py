@@ -1,6 +1,6 @@
 """Score tests for the faults that pass for another galaxy: a wrong density profile, and a frame that moves in z.
 
-A fit absorbs nearly all of either, so the moments of `checks` barely see them. What is left shows in the
+A fit absorbs nearly all of either, so the moments of `guard` barely see them. What is left shows in the
 stars' energies before the LMC came. So each star is scored with the distribution function, for the faults and for
 the six parameters, and the part of a fault's score that no parameter can explain is set against its scatter.
 """

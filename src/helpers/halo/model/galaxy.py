@@ -1,13 +1,15 @@
 """One Milky Way and its LMC."""
 
 from dataclasses import dataclass, replace
+from typing import Self
 
 import astropy.units as u
 import numpy as np
 
-from helpers.dynamics.units import Array
+from helpers.dynamics.units import GYR, Array
 from helpers.halo.model import orbit
 from helpers.inputs import plain_number
+from helpers.records import Recorded
 
 #: The unit of each entry of `Galaxy.theta`, in those of the fields.
 SCALES = {"mw_mass": 1e11, "lmc_mass": 1e10} | dict.fromkeys(
@@ -28,8 +30,12 @@ _LIMITS = {
 }
 
 
+def fields_of(theta: Array) -> dict[str, float]:
+    return {name: value * SCALES[name] for name, value in zip(list(SCALES)[: len(theta)], theta, strict=True)}
+
+
 @dataclass(frozen=True)
-class Galaxy:
+class Galaxy(Recorded):
     """A Milky Way, its LMC, and the orbits of its halo stars. Masses are in Msun, or are Quantities."""
 
     #: The dark halo's mass, 3e11 to 3e12. The disc and the bulge add 7.3e10.
@@ -60,12 +66,13 @@ class Galaxy:
         return np.array([getattr(self, name) / scale for name, scale in SCALES.items()])
 
     @classmethod
-    def from_theta(cls, theta: Array) -> Galaxy:
-        """From four entries, for an isotropic halo, or from six."""
-        return cls(*np.multiply(theta, list(SCALES.values())[: len(theta)]))
+    def from_theta(cls, theta: Array) -> Self:
+        """From a ``theta`` of four entries, for an isotropic halo, or of six."""
+        return cls(**fields_of(theta))
 
     @property
     def isotropic(self) -> bool:
+        """Whether beta is zero at every radius."""
         return not (self.anisotropy or self.anisotropy_slope or self.anisotropy_peak)
 
     @property
@@ -78,14 +85,25 @@ class Galaxy:
         """Whether the LMC has passed only once in 5 Gyr. The model leaves out any earlier passage."""
         return self.lmc_mass == 0 or orbit.first_infall(self.theta)
 
+    def lmc_orbit(self, duration: float, n_steps: int = 500) -> Array:
+        """The LMC's past, from today backwards: shape (6, n_steps + 1), in kpc and km/s from the Milky Way.
+
+        Args:
+            duration: How far back, in Gyr.
+            n_steps: Equal steps in time.
+        """
+        if self.lmc_mass == 0:
+            raise ValueError("this galaxy has no LMC")
+        return orbit.follow(self.theta, orbit.LMC_TODAY, -duration * GYR, n_steps).T
+
     def beta(self, r: Array) -> Array:
-        """The anisotropy that the stars are drawn with, at radii in kpc. Its slope follows the density's."""
+        """The anisotropy that the stars are drawn with, at radii ``r`` in kpc. Its slope follows the density's."""
         steepening, quoted = (radius / (radius + self.scale_radius) for radius in (r, _QUOTED_AT))
         rise, octaves2 = (steepening - quoted) / (quoted * (1 - quoted)), np.log2(r / _QUOTED_AT) ** 2
         beta = self.anisotropy + self.anisotropy_slope * rise - self.anisotropy_peak * 2 * octaves2 / (1 + octaves2)
         return np.minimum(beta, _MOST_BETA)
 
-    def radial(self) -> Galaxy:
+    def radial(self) -> Self:
         """The same galaxy with the paper's anisotropy, beta = -0.15 - 0.2 d ln(density) / d ln r."""
         x = _QUOTED_AT / (_QUOTED_AT + self.scale_radius)
         return replace(self, anisotropy=0.05 + 0.6 * x, anisotropy_slope=0.6 * x * (1 - x), anisotropy_peak=0)

@@ -17,8 +17,9 @@ BULGE_MASS, BULGE_RADIUS = 0.5e10, 0.5
 #: The one constant that was fitted, to the ends of HaloDance's orbits.
 COULOMB_LOGARITHM = 1.54
 LMC_TODAY = np.array([-1.06, -41.05, -27.83, -57.0, -226.0, 221.0])
-#: The length of a run, in kpc/(km/s), and its number of steps.
-DURATION, STEPS = 2.0, 1000
+#: The length of a run of the halo, in kpc/(km/s).
+DURATION = 2.0
+STEPS = 1000
 
 _HUBBLE = 0.1  # km/s/kpc
 # Passages through the centre and the thin disc that the steps do not resolve would pass for information.
@@ -79,14 +80,9 @@ def follow(theta: Array, start: Array, duration: float, n_steps: int) -> Array:
     return _follow(model, np.ascontiguousarray(start, float), duration / n_steps, n_steps)
 
 
-def history(theta: Array) -> Array:
-    """The LMC's distance over the last 5 Gyr, from today backwards."""
-    return np.linalg.norm(follow(theta, LMC_TODAY, -_HISTORY, _HISTORY_STEPS)[:, :3], axis=1)
-
-
 def first_infall(theta: Array) -> bool:
     """Whether the last 5 Gyr hold only the recent pericentre, and take the LMC beyond the virial radius."""
-    distance = history(theta)
+    distance = np.linalg.norm(follow(theta, LMC_TODAY, -_HISTORY, _HISTORY_STEPS)[:, :3], axis=1)
     falling = np.diff(distance) < 0
     return bool((falling[:-1] & ~falling[1:]).sum() <= 1 and distance.max() > virial_radius(theta[0] * 1e11))
 

@@ -15,7 +15,11 @@ MOST_STARS = 10_000_000
 
 
 def read_stars(table: Table) -> Array:
-    """A table's positions and velocities, as (6, n)."""
+    """A catalogue as the plain array that the summaries take: shape (6, n), in kpc and km/s.
+
+    Args:
+        table: With Galactocentric x, y, z, vx, vy and vz. A column with no unit is taken to be in those.
+    """
     if isinstance(table, Table) and len(table) > MOST_STARS:
         raise ValueError(f"the table has {len(table):,} rows, and the most that are read is {MOST_STARS:,}")
     return np.array([read_column(table, name, unit) for name, unit in COLUMNS.items()])
@@ -46,7 +50,12 @@ def simulate(galaxy: Galaxy, n_stars: int = 5000, seed: Seed = None, *, refineme
 def log_likelihood(stars: Table, galaxy: Galaxy, *, refinement: int = 1) -> float:
     """The exact log density of the stars under `simulate`'s model, summed; per kpc^3 and (km/s)^3 for each.
 
-    It is minus infinity if any star was unbound before the LMC came. Every star must lie 30 to 120 kpc from the centre.
+    It is minus infinity if any star was unbound before the LMC came.
+
+    Args:
+        stars: A table like `simulate`'s. Every star must lie 30 to 120 kpc from the centre.
+        galaxy: The Milky Way and its LMC.
+        refinement: Divides the time step, to check convergence.
     """
     tracers, states = _tracers(galaxy, refinement), read_stars(stars)
     if outside := states.shape[1] - frame.within(states).shape[1]:

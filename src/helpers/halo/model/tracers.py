@@ -37,26 +37,35 @@ def _fixed_points() -> tuple[Array, Array]:
 
 
 class Tracers:
-    """One galaxy's halo stars. ``refinement`` divides the time steps."""
+    """One galaxy's halo stars, as arrays (6, n) in kpc and km/s.
+
+    Args:
+        galaxy: The Milky Way and its LMC.
+        refinement: Divides the time steps.
+    """
 
     def __init__(self, galaxy: Galaxy, refinement: int = 1) -> None:
         self.galaxy, self.refinement, self.equilibrium = galaxy, refinement, Equilibrium(galaxy)
+        #: The Milky Way that they feel: each component's G M in kpc (km/s)^2, and its sizes in kpc.
+        self.host = self.equilibrium.host
+        #: The LMC's ``gm`` and ``radius``, and its ``track``, whose rows begin with its position at each step.
         self.lmc = orbit.satellite(galaxy.theta, orbit.STEPS * refinement)
 
     @cached_property
     def sampler(self) -> Sampler:
+        """Draws from the equilibrium, before any settling."""
         return Sampler(self.equilibrium)
 
     def run(self, stars: Array, direction: int = 1) -> Array:
-        """From the start of the run until today, or back."""
-        return carry(stars, self.equilibrium.host, self.lmc, direction * orbit.DURATION / (len(self.lmc.track) - 1))
+        """Carry ``stars`` from the start of the run until today, or back if ``direction`` is -1."""
+        return carry(stars, self.host, self.lmc, direction * orbit.DURATION / (len(self.lmc.track) - 1))
 
     def _settle(self, stars: Array, direction: int) -> Array:
         n_steps = _SPELL_STEPS * self.refinement
-        return carry(stars, self.equilibrium.host, no_satellite(n_steps), direction * SPELL / n_steps)
+        return carry(stars, self.host, no_satellite(n_steps), direction * SPELL / n_steps)
 
     def initial(self, n: int, rng: np.random.Generator) -> Array:
-        """``n`` tracers at every radius, at the start of the run."""
+        """``n`` tracers at every radius, at the start of the run, drawn with ``rng``."""
         stars = self.sampler.sample(n, rng)
         if self.galaxy.isotropic:
             return stars
@@ -65,7 +74,7 @@ class Tracers:
         return rng.permutation(stars, axis=1)
 
     def draw(self, n: int, rng: np.random.Generator) -> Array:
-        """``n`` independent stars in the shell today, in float32."""
+        """``n`` independent stars in the shell today, in float32, drawn with ``rng``."""
         kept, found, tried = [], 0, 0
         while found < n:
             size = min(int((n - found) * (tried + 20) / (found + 10)) + 200, _LARGEST_BATCH)
@@ -74,7 +83,7 @@ class Tracers:
         return np.concatenate(kept, axis=1)[:, :n]
 
     def log_f(self, stars: Array) -> Array:
-        """The log of each star's phase-space density today, less `log_normaliser`. Orbits keep the stars' precision."""
+        """`log_density` plus `log_normaliser`. Orbits keep the precision of the ``stars``."""
         stars = self.run(stars, -1)
         if self.galaxy.isotropic:
             return self.equilibrium.log_f(stars)
@@ -85,7 +94,7 @@ class Tracers:
         return total
 
     def quadrature(self, n: int = _NORMALISING_POINTS) -> tuple[Array, Array]:
-        """Quasi-random stars that fill the shell today, and the log of the density that they were drawn from."""
+        """``n`` quasi-random stars that fill the shell today, and the log of the density that they were drawn from."""
         (out, up, around), normals = (each[:, :n] for each in _fixed_points())
         span = np.log(frame.OUTER / frame.INNER)
         r, sin_b = frame.INNER * np.exp(span * out), 2 * up - 1
@@ -103,7 +112,7 @@ class Tracers:
         return float(logsumexp(self.log_f(stars) - log_proposal) - np.log(len(log_proposal)))
 
     def log_density(self, stars: Array) -> Array:
-        """Per kpc^3 and (km/s)^3, for each star in the shell."""
+        """Of each of the ``stars`` in the shell today, per kpc^3 and (km/s)^3."""
         return self.log_f(stars.astype(float)) - self.log_normaliser
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 from numpy.polynomial.legendre import legvander
@@ -9,10 +10,12 @@ from scipy.linalg import cholesky, solve, solve_triangular
 
 from helpers.dynamics.units import Array
 from helpers.halo.model import frame
-from helpers.halo.summaries.basis import POWERS, NfwBasis, channels
+from helpers.halo.summaries.basis import POWERS, Basis, channels
 from helpers.halo.summaries.harmonics import degrees, harmonics
 from helpers.halo.summaries.scores import Scored
-from helpers.inference.polynomial import affordable_degree, monomials
+from helpers.inference.box import Box
+from helpers.inference.polynomial import affordable_degree, monomials, smooth_coordinates
+from helpers.records import Recorded
 
 #: The groups of channels, by the power of the velocity in them.
 GROUPS = ("density", "momentum", "dispersion")
@@ -28,21 +31,27 @@ def in_shells(stars: Array, shells: Collection[int]) -> Array:
 
 
 @dataclass(frozen=True)
-class Compression:
-    """``weights`` are (summaries, channels, harmonics, radial orders). Only stars in ``shells`` count."""
+class Compression(Recorded):
+    """A few weighted sums of a catalogue's coefficients. Call it on stars (6, n), in kpc and km/s."""
 
-    basis: NfwBasis
+    #: Gives the coefficients.
+    basis: Basis
+    #: Shape (summaries, channels, harmonics, radial orders).
     weights: Array
+    #: Only stars in these count. The innermost is 1.
     shells: tuple[int, ...] = SHELLS
 
     @classmethod
-    def joined(cls, parts: Sequence[Compression]) -> Compression:
-        """All their summaries, from one set of coefficients. They must share a basis, and use every shell."""
-        basis = parts[0].basis
+    def joined(cls, parts: Sequence[Compression]) -> Self:
+        """The summaries of all the ``parts``, from one set of coefficients."""
+        basis, shells = parts[0].basis, parts[0].shells
+        if any((type(part), part.basis, part.shells) != (cls, basis, shells) for part in parts):
+            raise ValueError("only compressions of one class, one basis and the same shells can be joined")
         padded = [np.pad(part.weights, [(0, 0)] * 3 + [(0, basis.n_max - part.weights.shape[-1])]) for part in parts]
-        return cls(basis, np.concatenate(padded))
+        return cls(basis, np.concatenate(padded), shells)
 
     def of_coefficients(self, coefficients: Array) -> Array:
+        """The summaries, from the ``coefficients`` that the basis gave."""
         return self.weights.reshape(len(self.weights), -1) @ coefficients[..., : self.weights.shape[-1]].ravel()
 
     def __call__(self, stars: Array) -> Array:
@@ -52,25 +61,36 @@ class Compression:
 
 @dataclass(frozen=True)
 class Moped:
-    """What MOPED needs at one point: each coefficient's scatter for one star, and its derivatives."""
+    """What MOPED needs at one galaxy (Heavens et al. 2000). `measure` makes it."""
 
-    basis: NfwBasis
+    #: Gives the coefficients.
+    basis: Basis
+    #: Each coefficient's scatter, for one star.
     spreads: Array
+    #: Of their means, by each parameter.
     derivatives: Array
+    #: Those whose stars count.
     shells: tuple[int, ...] = SHELLS
 
     @classmethod
-    def measure(cls, basis: NfwBasis, scored: Scored, shells: Collection[int] = SHELLS) -> Moped:
-        """A mean's derivative is its covariance with the score, which is far less noisy than a finite difference."""
+    def measure(cls, basis: Basis, scored: Scored, shells: Collection[int] = SHELLS) -> Self:
+        """A mean's derivative is its covariance with the score, which is far less noisy than a finite difference.
+
+        Args:
+            basis: Gives the coefficients.
+            scored: Stars of the galaxy.
+            shells: Those to keep, of 1, 2 and 3 from the inside out.
+        """
         if not shells or not set(shells) <= set(SHELLS):
             raise ValueError(f"shells must be among 1, 2 and 3, not {shells!r}")
-        stars, scores = scored.where(in_shells(scored.stars, shells))
+        seen = scored.where(in_shells(scored.stars, shells))
+        stars, scores = seen.stars, seen.scores
         batches = np.array_split(stars, min(stars.shape[1] // _VARIANCE_BATCH, 1000), axis=1)
         spreads = np.std([basis.coefficients(batch) for batch in batches], axis=0) * np.sqrt(batches[0].shape[1])
         return cls(basis, spreads, np.array([basis.coefficients(stars, each) for each in scores]), tuple(shells))
 
     def directions(self, n_max: int, groups: Collection[str] = GROUPS) -> Array:
-        """Orthonormal, among coefficients of unit scatter: Gram-Schmidt on each parameter's derivative in turn."""
+        """The weights of `compression` (``n_max``, ``groups``) on coefficients of unit scatter; orthonormal."""
         if not groups or not set(groups) <= set(GROUPS):
             raise ValueError(f"channels must be among {', '.join(GROUPS)}, not {groups!r}")
         if not 1 <= n_max <= self.basis.n_max:
@@ -81,6 +101,12 @@ class Moped:
         return (q * np.sign(r.diagonal())).T.reshape(responses.shape)
 
     def compression(self, n_max: int, groups: Collection[str] = GROUPS) -> Compression:
+        """One summary for each parameter, by Gram-Schmidt on each one's derivative in turn.
+
+        Args:
+            n_max: The radial orders to keep.
+            groups: The channels to keep, of "density", "momentum" and "dispersion".
+        """
         return Compression(self.basis, self.directions(n_max, groups) / self.spreads[..., :n_max], self.shells)
 
 
@@ -89,9 +115,14 @@ class SmoothModes:
 
     The radial functions are nearly dependent there, so the coefficients' covariance is singular.
     That of these few combinations is not, and they hold nearly all the signal.
+
+    Args:
+        basis: Gives the coefficients.
+        n_max: The radial orders to combine.
+        count: The combinations for each channel and harmonic.
     """
 
-    def __init__(self, basis: NfwBasis, n_max: int = 30, count: int = 4) -> None:
+    def __init__(self, basis: Basis, n_max: int = 30, count: int = 4) -> None:
         self.basis, x = basis, np.linspace(-1, 1, 200)
         functions = -basis.at(basis.potentials[..., :n_max], frame.INNER * (frame.OUTER / frame.INNER) ** ((x + 1) / 2))
         mixes = np.array([np.linalg.lstsq(each, legvander(x, count - 1), rcond=1e-4)[0] for each in functions])
@@ -100,8 +131,9 @@ class SmoothModes:
         # (channels, harmonics, n, modes)
         self._mixes = mixes[self._degrees] / _SPEED ** POWERS[:, None, None, None]
 
-    def of_coefficients(self, coefficients: Array) -> Array:
-        return (coefficients[..., None, : self._mixes.shape[2]] @ self._mixes).ravel()
+    def amplitudes(self, stars: Array, weights: Array | None = None) -> Array:
+        """Each mode's mean over ``stars`` (6, n), with a further factor of ``weights`` for each star."""
+        return (self.basis.coefficients(stars, weights)[..., None, : self._mixes.shape[2]] @ self._mixes).ravel()
 
     def _of_each_star(self, stars: Array) -> Iterator[Array]:
         for start in range(0, stars.shape[1], _GRAM_BATCH):
@@ -111,9 +143,9 @@ class SmoothModes:
             weights = (channels(some) / _SPEED ** POWERS[:, None]).astype(np.float32)
             yield (weights[:, None, None] * spatial).reshape(-1, some.shape[1])
 
-    def covariance(self, stars: Array) -> Array:
+    def _covariance(self, stars: Array) -> Array:
         """Of one star's modes."""
-        mean = self.of_coefficients(self.basis.coefficients(stars))
+        mean = self.amplitudes(stars)
         products = np.zeros((len(mean), len(mean)))
         for modes in self._of_each_star(stars):
             modes -= mean[:, None].astype(np.float32)
@@ -122,18 +154,24 @@ class SmoothModes:
         return (products + np.diag(products.diagonal()) * len(mean) / stars.shape[1] / 10) / stars.shape[1]
 
     def regress(self, scored: Scored) -> Array:
-        """For each parameter, the sum of a star's modes that best predicts its score: (d, modes)."""
-        covariance = self.covariance(scored.stars)
-        slopes = np.array([self.of_coefficients(self.basis.coefficients(scored.stars, each)) for each in scored.scores])
+        """For each parameter, the sum of modes that best predicts the ``scored`` stars' scores: (d, modes)."""
+        covariance = self._covariance(scored.stars)
+        slopes = np.array([self.amplitudes(scored.stars, each) for each in scored.scores])
         return solve(covariance, slopes.T, assume_a="pos").T
 
-    def responsive(self, x: Array, amplitudes: Array, pooled: Array, n_stars: int) -> Array:
+    def responsive(self, prior: Box, theta: Array, amplitudes: Array, pooled: Array, n_stars: int) -> Array:
         """The sums of modes whose means vary most over the prior, for their scatter: (k, modes).
 
-        These are canonical correlates of the modes with a cubic in the parameters ``x``. ``amplitudes`` are the
-        modes of a catalogue at each, and ``pooled`` has stars from all of them.
+        These are canonical correlates of the modes with a cubic in the parameters.
+
+        Args:
+            prior: From which the galaxies were drawn.
+            theta: Their parameters, (cases, d).
+            amplitudes: Of a catalogue of each, (cases, modes).
+            pooled: Some stars from all those catalogues, (6, n).
+            n_stars: The size of each catalogue.
         """
-        root = cholesky(self.covariance(pooled), lower=True)
+        x, root = smooth_coordinates(theta, prior), cholesky(self._covariance(pooled), lower=True)
         terms = np.linalg.qr(monomials(x, affordable_degree(len(x), x.shape[1], 3))).Q[:, 1:]
         vectors, strengths, _ = np.linalg.svd(solve_triangular(root, amplitudes.T @ terms, lower=True), False)
         # Shot noise alone would give strengths of about this.
@@ -142,6 +180,6 @@ class SmoothModes:
         return solve_triangular(root.T, vectors[:, :count]).T
 
     def compression(self, weights: Array) -> Compression:
-        """Weights (k, modes), as weights on the coefficients themselves."""
+        """``weights`` (k, modes), as weights on the coefficients themselves."""
         shaped = weights.reshape(len(weights), *self._mixes.shape[:2], -1, 1)
         return Compression(self.basis, (self._mixes @ shaped)[..., 0])

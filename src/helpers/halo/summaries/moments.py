@@ -5,7 +5,8 @@ import numpy as np
 from helpers.dynamics.units import Array
 from helpers.halo.model import frame
 
-NAMES = (r"$\langle v_r \rangle$", r"$\langle v_b \rangle$", r"$\sigma_r$", r"$\sigma_b$", r"$\sigma_l$")
+#: The labels of one shell's `moments`.
+MOMENT_NAMES = (r"$\langle v_r \rangle$", r"$\langle v_b \rangle$", r"$\sigma_r$", r"$\sigma_b$", r"$\sigma_l$")
 
 
 def group_means(groups: Array, values: Array, n_groups: int) -> Array:
@@ -15,7 +16,7 @@ def group_means(groups: Array, values: Array, n_groups: int) -> Array:
 
 
 def moments(stars: Array) -> Array:
-    """In km/s, a shell at a time, in the order of `NAMES`."""
+    """The 15 velocity moments of ``stars`` (6, n), in km/s: those of `MOMENT_NAMES`, a shell at a time."""
     v = frame.spherical_velocities(stars)
     means, squares = np.split(group_means(frame.shell_of(stars), np.vstack([v, v * v]), 3), 2)
     return np.vstack([means[:2], np.sqrt(squares - means**2)]).T.ravel()

@@ -6,6 +6,7 @@ statistics, but they also put stars on orbits that were never bound to it, so th
 """
 
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 from numpy.polynomial.legendre import legvander
@@ -16,8 +17,7 @@ from helpers.halo.model import frame, orbit
 from helpers.halo.prior import Prior
 from helpers.halo.summaries.harmonics import harmonics
 from helpers.halo.summaries.moments import group_means
-from helpers.inference.likelihood import smooth_coordinates
-from helpers.inference.polynomial import Emulator
+from helpers.inference.polynomial import Emulator, smooth_coordinates
 
 #: Each test's statistics, and what failing it means.
 TESTS = {
@@ -33,14 +33,13 @@ TESTS = {
         "or an unusual anisotropy?",
     ),
 }
-N_STATISTICS = 76
 _QUANTILE, _MARGIN, _RIVALS = 0.999, 1.4, 16_000
 # A sound catalogue has one unbound star about once in fifty, where the best fit is a little too light.
 _MOST_UNBOUND, _REWIND_STEPS = 2, 400
 
 
-def statistics(stars: Array) -> Array:
-    """Those of `TESTS`, and last the greatest speed."""
+def guard_statistics(stars: Array) -> Array:
+    """What `Checks` tests of ``stars`` (6, n): their sky, radii and velocities, and last their greatest speed."""
     stars = stars.astype(float)
     r, v, shell = frame.radii(stars), frame.spherical_velocities(stars), frame.shell_of(stars)
     x = 2 * np.log(r / frame.INNER) / np.log(frame.OUTER / frame.INNER) - 1
@@ -62,20 +61,24 @@ def _count_unbound(stars: Array, theta: Array) -> int:
 
 @dataclass(frozen=True)
 class Checks:
+    """The tests that guard an `Estimator`. `fit` makes them."""
+
+    #: Of the galaxies that they know.
     prior: Prior
+    #: For each test, its statistics' mean and scatter.
     emulators: dict[str, Emulator]
-    #: For each test, and for "speed".
+    #: The greatest chi-square for each test, and the greatest "speed" in km/s.
     limits: dict[str, float]
 
     @classmethod
-    def fit(cls, prior: Prior, theta: Array, measured: Array) -> Checks:
-        """From simulations' `statistics`."""
+    def fit(cls, prior: Prior, theta: Array, measured: Array) -> Self:
+        """From galaxies ``theta`` (cases, d) of the ``prior``, and the `guard_statistics` ``measured`` of each."""
         x = smooth_coordinates(theta, prior)
         emulators = {name: Emulator.fit(x, measured[:, columns]) for name, (columns, _) in TESTS.items()}
-        misfits = cls(prior, emulators, {}).misfits(measured, theta) | {"speed": measured[:, -1]}
+        misfits = cls(prior, emulators, {})._misfits(measured, theta) | {"speed": measured[:, -1]}
         return cls(prior, emulators, {k: _MARGIN * float(np.quantile(each, _QUANTILE)) for k, each in misfits.items()})
 
-    def misfits(self, measured: Array, theta: Array) -> dict[str, Array]:
+    def _misfits(self, measured: Array, theta: Array) -> dict[str, Array]:
         x = smooth_coordinates(theta, self.prior)
         return {
             name: (emulator.residuals(x, measured[..., TESTS[name][0]]) ** 2).sum(axis=-1)
@@ -83,8 +86,14 @@ class Checks:
         }
 
     def problems(self, stars: Array, best: Array, weight: float = 1.0) -> list[str]:
-        """In words. ``weight`` is the catalogue's size as a multiple of the simulations'."""
-        found, measured = [], statistics(stars)
+        """What is wrong with a catalogue, in words.
+
+        Args:
+            stars: Shape (6, n), in kpc and km/s.
+            best: The `Galaxy.theta` that fits them best.
+            weight: Their number, as a multiple of the simulations'.
+        """
+        found, measured = [], guard_statistics(stars)
         if measured[-1] > self.limits["speed"]:
             found.append(
                 f"the fastest moves at {measured[-1]:,.0f} km/s, far beyond the escape speed: "
@@ -92,12 +101,12 @@ class Checks:
             )
         elif (unbound := _count_unbound(stars, best)) > _MOST_UNBOUND * max(weight, 1):
             found.append(f"{unbound:,} of them are too fast to be bound: do they carry measurement errors?")
-        misfits = self.misfits(measured, best[None])
+        misfits = self._misfits(measured, best[None])
         failed = [name for name in TESTS if weight * misfits[name][0] > self.limits[name]]
         if not failed:
             return found
         # One fault drags the fit away, and then every test fails. Blame those that no galaxy at all would pass.
-        elsewhere = self.misfits(measured, self.prior.sample(np.random.default_rng(0), (_RIVALS,)))
+        elsewhere = self._misfits(measured, self.prior.sample(np.random.default_rng(0), (_RIVALS,)))
         excess = {name: weight * elsewhere[name].min() / self.limits[name] for name in failed}
         blamed = [name for name in failed if excess[name] > 1] or [max(failed, key=excess.__getitem__)]
         return found + [TESTS[name][1] for name in blamed]
