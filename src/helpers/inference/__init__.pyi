@@ -2,6 +2,10 @@ from .box import Box as Box
 from .dataset import Dataset as Dataset
 from .diagnostics import Report as Report
 from .diagnostics import evaluate as evaluate
+from .fisher import Realisations as Realisations
+from .fisher import widths as widths
+from .information import information_gains as information_gains
+from .likelihood import Likelihood as Likelihood
 from .networks.architecture import Architecture as Architecture
 from .networks.chain import Chain as Chain
 from .networks.conditional import Network as Network
