@@ -14,12 +14,13 @@ parse:
 
 sphinx:
   recursive_update: true
-  extra_extensions: [sphinx-mathjax-offline, sphinx.ext.autodoc, sphinx.ext.napoleon]
+  extra_extensions: [sphinx-mathjax-offline, sphinx.ext.autodoc, sphinx.ext.napoleon, helpers.pipeline.building.api]
   config:
     bibtex_reference_style: author_year
     bibtex_default_style: plain
     nb_render_markdown_format: myst
     myst_heading_anchors: 3
+    default_role: py:obj
     autodoc_member_order: bysource
     autodoc_typehints: none
     autodoc_preserve_defaults: true

@@ -49,6 +49,16 @@ parts:
       - file: cluster
       - file: measured
       - file: conventions
+      - file: architecture
       - file: api
+        sections:
+          - file: api/stream
+          - file: api/halo
+          - file: api/survey
+          - file: api/dynamics
+          - file: api/inference
+          - file: api/pipeline
+          - file: api/plots
+          - file: api/page
       - file: bibliography
       - file: status

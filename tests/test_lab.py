@@ -67,7 +67,9 @@ def lab(tmp_path, chromium):
                 assert server.poll() is None
                 time.sleep(0.2)
             found = json.loads((tmp_path / f"home/runtime/jpserver-{server.pid}.json").read_text())
-            tab = playwright.chromium.launch(executable_path=chromium).new_page(viewport={"width": 1200, "height": 1600})
+            tab = playwright.chromium.launch(executable_path=chromium).new_page(
+                viewport={"width": 1200, "height": 1600}
+            )
             tab.set_default_timeout(PATIENCE)
             expect.set_options(timeout=PATIENCE)
             tab.route(lambda url: not url.startswith(found["url"]), lambda route: route.abort())

@@ -25,25 +25,47 @@ def is_live() -> bool:
 
 
 def show(figure: Figure, caption: str) -> None:
-    """Display a figure, with a caption that says what to see."""
+    """Display a figure, and close it.
+
+    Args:
+        figure: A matplotlib figure.
+        caption: One paragraph of Markdown that says what to see. It is also the picture's alternative text.
+    """
     # Left to IPython, the format would be whichever its configuration prefers.
     figure.savefig(picture := io.BytesIO(), format="png", bbox_inches="tight")
     display(Image(picture.getvalue(), format="png", alt=caption))
     plt.close(figure)
-    display(Markdown(f"*{caption}*"))
+    say(f"*{caption}*")
 
 
-def say(text: str) -> None:
-    """Display prose that only some builds have."""
-    display(Markdown(text))
+def say(text: str, measured: str = "") -> None:
+    """Display prose that has computed numbers in it.
+
+    Args:
+        text: Markdown. A link names a file, relative to the notebook's own.
+        measured: The block of ``book/measured.md`` that ``make measured`` copies it into, written as a literal.
+    """
+    display(Markdown(text), metadata={"measured": measured} if measured else None)
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]], measured: str = "") -> None:
-    display(Markdown(markdown.table(header, rows)), metadata={"measured": measured} if measured else None)
+    """Display a table.
+
+    Args:
+        header: The columns' titles.
+        rows: The cells of each row, which are shown as Markdown.
+        measured: As for `say`.
+    """
+    say(markdown.table(header, rows), measured)
 
 
 def preview(rows: Table, n: int = 3) -> None:
-    """Display a table's first rows, with its units."""
+    """Display the top of a table of numbers, with its units.
+
+    Args:
+        rows: An astropy table.
+        n: How many rows to show.
+    """
     header = [f"{column.name} [{column.unit}]" if str(column.unit or "") else column.name for column in rows.itercols()]
     table(header, ([f"{value:.4g}" for value in row] for row in rows[:n]))
 

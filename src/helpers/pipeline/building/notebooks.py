@@ -63,6 +63,18 @@ def parameter_names(source: Path) -> set[str]:
     return set(defaults(source))
 
 
+def _require_known(source: Path, parameters: Mapping[str, Any]) -> None:
+    """papermill only warns about a misspelt name."""
+    if unknown := parameters.keys() - parameter_names(source):
+        raise ValueError(f"{source.name} has no parameter {', '.join(sorted(unknown))}")
+
+
+def measured_names(source: Path) -> set[str]:
+    """What its code marks for ``book/measured.md``."""
+    code = "\n".join(cell.source for cell in _code_cells(jupytext.read(source)))
+    return set(re.findall(r"""measured=["']([\w-]+)["']""", code))
+
+
 def code_digest(source: Path) -> str:
     """A hash that edits to the prose leave alone."""
     return digest(repr([cell.source for cell in _code_cells(jupytext.read(source))]).encode())
@@ -72,9 +84,7 @@ def start(
     source: Path, parameters: Mapping[str, Any], folder: Path, cwd: Path, threads: int, lock: int | None = None
 ) -> subprocess.Popen[bytes]:
     """Start executing ``source`` into ``folder/executed.ipynb``. The process holds the build's ``lock`` too."""
-    # papermill only warns about a misspelt name.
-    if unknown := parameters.keys() - parameter_names(source):
-        raise ValueError(f"{source.name} has no parameter {', '.join(sorted(unknown))}")
+    _require_known(source, parameters)
     folder.mkdir(parents=True, exist_ok=True)
     notebook = jupytext.read(source)
     notebook.metadata.kernelspec = {"name": "python3", "display_name": "Python 3", "language": "python"}
@@ -95,6 +105,15 @@ def start(
         return subprocess.Popen(
             command, env=environment, stdin=subprocess.DEVNULL, stdout=log, stderr=log, pass_fds=[lock] if lock else []
         )
+
+
+def run_here(source: Path, parameters: Mapping[str, Any]) -> None:
+    """Run its code in this process, so that what it prints reaches the terminal at once."""
+    _require_known(source, parameters)
+    variables: dict[str, Any] = {"__name__": "__main__"}
+    for number, cell in enumerate(_code_cells(jupytext.read(source)), 1):
+        exec(compile(cell.source, f"<code cell {number} of {source}>", "exec"), variables)
+        variables |= parameters if _tagged(cell, "parameters") else {}
 
 
 def _executed_cells(folder: Path) -> list[NotebookNode]:

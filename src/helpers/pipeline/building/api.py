@@ -1,0 +1,77 @@
+"""The package's public names, and the Sphinx directive ``public-names`` that documents those of one namespace."""
+
+import ast
+import inspect
+from importlib import import_module
+from pathlib import Path
+
+from docutils import nodes
+from docutils.statemachine import StringList
+from sphinx.application import Sphinx
+from sphinx.pycode import ModuleAnalyzer
+from sphinx.util.docutils import SphinxDirective
+
+from helpers.records import Recorded
+
+_PACKAGE = Path(__file__).parents[2]
+NAMESPACES = (*sorted(path.parent.name for path in _PACKAGE.glob("*/__init__.pyi")), "page")
+
+
+def public_names(namespace: str) -> dict[str, str]:
+    """Each name in a folder's ``__init__.pyi``, or each public function of ``page``, and the module that has it."""
+    if namespace == "page":
+        body = ast.parse((_PACKAGE / "page.py").read_text()).body
+        return {each.name: "helpers.page" for each in body if isinstance(each, ast.FunctionDef) and each.name[0] != "_"}
+    body = ast.parse((_PACKAGE / namespace / "__init__.pyi").read_text()).body
+    return {
+        alias.name: f"helpers.{namespace}.{each.module}"
+        for each in body
+        if isinstance(each, ast.ImportFrom)
+        for alias in each.names
+    }
+
+
+def comments(module: str) -> dict[tuple[str, str], list[str]]:
+    """The lines of each ``#:`` comment, by class and name. A constant's class is empty."""
+    return ModuleAnalyzer.for_module(module).find_attr_docs()
+
+
+def documented_bases(cls: type) -> list[type]:
+    """The class, and those of its ancestors whose members the pages show."""
+    return [each for each in cls.__mro__ if each.__module__.startswith("helpers.") and each not in Recorded.__mro__]
+
+
+def _entry(namespace: str, name: str, module: str) -> list[str]:
+    value = getattr(import_module(module), name)
+    if not (inspect.isclass(value) or inspect.isroutine(value)):
+        return [f".. py:data:: {name}", "", *(f"   {line}" for line in comments(module).get(("", name), ()))]
+    home = value.__module__.removeprefix("helpers.").partition(".")[0]
+    if home != namespace and home in NAMESPACES and name in public_names(home):
+        return [f".. py:data:: {name}", "", f"   The same as :py:obj:`helpers.{home}.{name}`."]
+    if not inspect.isclass(value):
+        return [f".. autofunction:: {name}"]
+    others = ", ".join(each.__name__ for each in value.__mro__ if each not in documented_bases(value))
+    return [
+        f".. autoclass:: {name}",
+        "   :members:",
+        "   :special-members: __call__",
+        f"   :inherited-members: {others}",
+    ]
+
+
+class PublicNames(SphinxDirective):
+    """Its argument is a namespace, such as ``stream``."""
+
+    required_arguments = 1
+
+    def run(self) -> list[nodes.Node]:
+        (namespace,) = self.arguments
+        lines = [f".. currentmodule:: helpers.{namespace}", ""]
+        for name, module in public_names(namespace).items():
+            lines += [*_entry(namespace, name, module), ""]
+        self.state.nested_parse(StringList(lines, f"helpers.{namespace}"), 0, parent := nodes.Element())
+        return parent.children
+
+
+def setup(app: Sphinx) -> None:
+    app.add_directive("public-names", PublicNames)
