@@ -1,91 +1,78 @@
 # %% [markdown]
 # # Training
 #
-# *How much can a network learn about the impact in this scenario?* It reads the scenario's stored features.
+# *How much can a network learn about the impact in this scenario?* It reads the scenario's [stored features](02_preprocessing.py).
 
 # %% tags=["parameters"]
-profile = "laptop"
+profile = None  # the one that was built last
 scenario = "future_6d"
 network = "chain"  # or "paper"
 steps = None  # the profile's
 training_seed = 0
 
-# %% tags=["hide-cell"]
-import numpy as np
-
-from helpers import page
-from helpers.inference.networks.architecture import Architecture
-from helpers.inference.training.schedule import Schedule
-from helpers.pipeline.contents import stream_jobs
-from helpers.pipeline.run import Run
-from helpers.plots import posteriors, stream_style
-from helpers.stream import datasets, stages, training
+# %%
+from helpers import inference, page, plots, stream
+from helpers.pipeline import Run
+from helpers.survey import RandomSurvey
 
 run = Run(profile)
+settings = run.settings["stream"]
 
 # %% [markdown]
-# The features' shape fixes the network's input: a row for each bin, and a column for each channel.
+# The dataset knows the observer that made it, and so the survey, the features and the prior. The features' shape fixes the network's
+# input: a row for each bin, and a column for each channel.
 
 # %%
-survey, features = datasets.load_features(run, scenario)
-prior = datasets.load_campaign(run, survey).prior
-shape = datasets.feature_shape(run, scenario)
+dataset = run.load(f"stream/features/{scenario}")
+observer = dataset.maker
+prior = observer.campaign.prior
+shape = dataset.read("validation", "features").shape[2:]
 shape
 
 # %% [markdown]
-# Each network comes with its own optimiser and schedule.
+# Each network comes with its own optimiser and schedule. Where the profile asks for one, the default first fits a
+# [surrogate](../../book/stream/networks.md#more-examples), which then makes most of the examples.
 
 # %%
-settings = stream_jobs.training_settings(run, scenario)
-steps = settings["steps"] if steps is None else steps
+n_steps, surrogate_steps = steps or settings["steps"][scenario], 0
 if network == "paper":
-    architecture = Architecture(
-        "transformer", shape, prior.cube_periodic, {"masked": features.masked}
+    options = {"masked": observer.features.masked}
+    design = inference.Architecture(
+        "transformer", shape, prior.cube_periodic, options
     )
-    schedule = Schedule.paper(steps)
+    schedule = inference.Schedule.paper(n_steps)
 elif network == "chain":
-    architecture = training.chain_for(
-        survey, features, shape, prior, settings["sizes"]
-    )
-    schedule = training.schedule_for(
-        steps, settings["batch_size"], coarse=survey.varied
-    )
+    design = stream.chain_for(dataset, **settings["sizes"])
+    coarse = isinstance(observer.survey, RandomSurvey)
+    schedule = stream.schedule_for(n_steps, settings["batch_size"], coarse)
+    if not observer.features.masked:
+        surrogate_steps = settings["surrogate_steps"].get(scenario, 0)
 else:
     raise ValueError(f"unknown network {network!r}; choose from chain, paper")
 
 # %% [markdown]
-# Train it, and calibrate it on the validation streams. Where the profile asks for one, a [surrogate](../networks.md#more-examples)
-# is fitted first, and makes most of the examples. If this cell is interrupted, running it again carries on from the last checkpoint.
+# Train it, and calibrate it on the validation streams. If this cell is interrupted, running it again carries on from the last checkpoint.
 
 # %%
-defaults = network == "chain" and not features.masked
-surrogate_steps = settings["surrogate_steps"] if defaults else 0
-estimator = stages.train_estimator(
-    run, scenario, architecture, schedule, training_seed, surrogate_steps
+name = f"stream/estimator/{scenario}"
+estimator = run.train(
+    name, stream.train, dataset, design, schedule, surrogate_steps, training_seed
 )
-member = estimator.members[0]
+path = run.publish(name, scenario)
+(member,) = estimator.members
 
 # %% tags=["hide-input"]
 page.show(
-    posteriors.loss_curves(
-        member.history, prior.log_density, stream_style.COLOURS[scenario]
-    ),
+    plots.loss_curves(member.history, prior.log_density, plots.COLOURS[scenario]),
     "The loss falls as the learning rate winds down. The training curve includes any synthetic examples; where it "
     "lies lower, the network has memorised. The weights kept are the best on the validation streams.",
 )
 
-# %% tags=["remove-cell"]
-page.quote(
-    gain=np.max(member.history["validation"]),
-    seconds=member.provenance["training_seconds"],
-    steps_taken=member.history["step"][-1],
-    weights=sum(tensor.numel() for tensor in member.network.parameters()),
-    path=str(stages.estimator_path(run, scenario).relative_to(run.root)),
-)
-
 # %% [markdown]
 # ## Answer
-#
-# After {glue:text}`steps_taken:,` steps and {glue:text}`seconds:,.0f` s, the network's {glue:text}`weights:,`
-# weights gain **{glue:text}`gain:.2f` nats** on the validation streams. The calibrated estimator is saved as
-# {glue:text}`path`.
+
+# %% tags=["remove-input"]
+weights = sum(tensor.numel() for tensor in member.network.parameters())
+page.say(f"""After {member.history["step"][-1]:,} steps and {member.provenance["training_seconds"]:,.0f} s, the network's {weights:,}
+weights gain **{max(member.history["validation"]):.2f} nats** on the validation streams. The calibrated estimator is saved as
+`{path.relative_to(run.root)}`.""")

@@ -2,39 +2,26 @@
 # # Diagnostics
 #
 # *Which observations say most about a subhalo, and are their posteriors honest?* This page sets the
-# scenarios' test reports side by side. Each scenario's own page has the details.
+# scenarios' test reports side by side. [Each scenario's own page](04_diagnostics.py) has the details.
 
 # %% tags=["parameters"]
-profile = "laptop"
+profile = None  # the one that was built last
 scenarios = None  # None means the paper's
 
-# %% tags=["hide-cell"]
-from helpers import page
-from helpers.pipeline.contents import stream_jobs
-from helpers.pipeline.run import Run
-from helpers.plots import posteriors, stream_style
-from helpers.plots.posteriors import Series
-from helpers.stream import datasets, result_figures, stages
-from helpers.stream.paper import PAPER
-from helpers.stream.prior import NAMES, SITE_NAMES
+# %%
+import matplotlib.pyplot as plt
+import numpy as np
+
+from helpers import page, plots, stream
+from helpers.pipeline import Run
 
 run = Run(profile)
-prior = datasets.load_campaign(run).prior
-
-# %%
-reports = {
-    name: stages.load_report(run, name) for name in stream_jobs.chosen(scenarios)
-}
-failures = {
-    name: len(report.problems((NAMES + SITE_NAMES)[: report.truth.shape[1]]))
-    for name, report in reports.items()
-}
-families = {
-    family: {
-        name: Series(reports[name], stream_style.COLOURS[name]) for name in names
-    }
-    for family, names in stream_style.families(reports).items()
-}
+reports, failures = {}, {}
+for name in stream.with_parts(scenarios):
+    reports[name] = run.load(f"stream/report/{name}")
+    names = run.load(f"stream/estimator/{name}").prior.names
+    failures[name] = reports[name].problems(names)
+campaign, _ = run.load("stream/simulation")
 
 # %% [markdown]
 # ## Information
@@ -43,26 +30,20 @@ families = {
 # impact. A posterior that is just the prior gains nothing, and each $\ln 2$ nats halves its volume.
 #
 # The paper's gains come from hours on a GPU for each scenario, and from streams that all share one set of
-# stars, which hides most of the shot noise (see the [errata](errata.md)).
+# stars, which hides most of the shot noise (see the [errata](../../book/stream/errata.md)).
 
 # %% tags=["hide-input"]
+header = "Scenario", "Gain [nats]", "Paper's", "TARP's worst", "68% covers [%]"
 page.table(
-    [
-        "Scenario",
-        "Gain [nats]",
-        "Paper's",
-        "TARP's worst",
-        "68% intervals cover",
-        "Tests",
-    ],
+    [*header, "Tests"],
     [
         (
             f"`{name}`",
             f"{report.gain:.2f} ± {report.gain_error:.2f}",
-            PAPER["gain"].get(name, "not given"),
+            stream.PAPER["gain"].get(name, "not given"),
             f"{report.tarp_error:.3f}",
-            f"{report.coverage(0.68).min():.1%} to {report.coverage(0.68).max():.1%}",
-            f"{failures[name]} failed" if failures[name] else "passed",
+            report.span(0.68),
+            f"{len(failures[name])} failed" if failures[name] else "passed",
         )
         for name, report in reports.items()
     ],
@@ -72,10 +53,40 @@ page.table(
 # How much there is to learn depends on the kick that the subhalo gives (the paper's Eq. 5.7):
 #
 # $$\Delta v = \frac{G M |w_\perp|}{w_\mathrm{tot}^2 \sqrt{b^2 + r^2}}$$
+#
+# Sort the test streams into eight groups, by their mass and by their kick, and find each group's gain and its error in mass.
+
+
+# %%
+def trend(report, strength):
+    miss = np.abs(report.best - report.truth)[:, 0]
+    groups = np.array_split(np.argsort(strength), 8)
+    return np.transpose(
+        [
+            (np.median(strength[k]), report.gains[k].mean(), np.median(miss[k]))
+            for k in groups
+        ]
+    )
+
+
+trends = {
+    name: (trend(each, each.truth[:, 0]), trend(each, stream.kick(each.truth)))
+    for name, each in reports.items()
+}
 
 # %% tags=["hide-input"]
+figure, axes = plt.subplots(2, 2, figsize=(7.4, 5), sharex="col", sharey="row")
+for name, both in trends.items():
+    for (top, bottom), (strength, gain, miss) in zip(axes.T, both, strict=True):
+        top.plot(strength, gain, ".-", color=plots.COLOURS[name], label=name)
+        bottom.plot(strength, miss, ".-", color=plots.COLOURS[name])
+axes[0, 0].set(ylabel="information gain [nats]", ylim=(0, None))
+axes[1, 0].set(xlabel=f"true {plots.PARAMETERS[0]}", ylim=(0, None))
+axes[1, 0].set_ylabel("median error of MAP mass [dex]")
+axes[1, 1].set(xlabel=r"kick $\Delta v$ [km/s]", xscale="log")
+figure.legend(handles=axes[0, 0].lines, loc="outside upper center", ncols=4)
 page.show(
-    result_figures.by_strength(reports),
+    figure,
     "Heavier subhaloes and harder kicks are measured better, up to those that tear the stream. "
     "At the far left the errors shrink only because the prior ends there.",
 )
@@ -86,9 +97,14 @@ page.show(
 # As in the paper, a stream's *MAP estimate* is its posterior sample of highest density.
 
 # %% tags=["hide-input"]
+families = {
+    family: {k: plots.Series(reports[k], plots.COLOURS[k]) for k in names}
+    for family, names in plots.families(reports).items()
+}
+labels = plots.PARAMETERS[: len(campaign.prior.names)]
 for family, series in families.items():
     page.show(
-        posteriors.recovery(series, prior, stream_style.PARAMETERS),
+        plots.recovery(series, campaign.prior, labels),
         f"The mean and central 68% of the MAP estimates in the {family} scenarios (the paper's Figure "
         f"{4 if family == 'ideal' else 7}). The radius is hardest, since from afar any subhalo pulls like a point.",
     )
@@ -97,7 +113,7 @@ for family, series in families.items():
 # ## Calibration
 #
 # A posterior is *calibrated* if its credible regions hold the truth as often as they claim. TARP
-# {cite:p}`lemos2023` tests that for all the parameters at once, with balls about random points. It is not
+# ([Lemos et al. 2023](https://arxiv.org/abs/2302.03026)) tests that for all the parameters at once, with balls about random points. It is not
 # enough alone, since it passes the prior itself and can miss one overconfident parameter. So a scenario
 # passes only if it also gains information, and if each parameter's *ranks* (the share of samples below the
 # truth) show no bias and the right coverage.
@@ -105,26 +121,16 @@ for family, series in families.items():
 # %% tags=["hide-input"]
 for family, series in families.items():
     page.show(
-        posteriors.tarp(series),
+        plots.tarp(series),
         f"TARP in the {family} scenarios, with 68% bootstrap bands (the paper's Figure {5 if family == 'ideal' else 8}). "
         "On the right the diagonal is subtracted, and the dotted lines are the limit for this many streams.",
     )
 
-# %% tags=["remove-cell"]
-ranked = sorted(reports, key=lambda name: reports[name].gain)
-page.quote(
-    worst=ranked[0],
-    worst_gain=reports[ranked[0]].gain,
-    best=ranked[-1],
-    best_gain=reports[ranked[-1]].gain,
-)
-page.quote(
-    n_passed=sum(not count for count in failures.values()),
-    n_scenarios=len(reports),
-)
-
 # %% [markdown]
 # ## Answer
-#
-# The gain runs from {glue:text}`worst_gain:.1f` nats in {glue:text}`worst` to {glue:text}`best_gain:.1f` in
-# {glue:text}`best`. Of the {glue:text}`n_scenarios` scenarios built, {glue:text}`n_passed` pass every test.
+
+# %% tags=["remove-input"]
+ranked = sorted(reports, key=lambda name: reports[name].gain)
+worst, best = ranked[0], ranked[-1]
+page.say(f"""The gain runs from {reports[worst].gain:.1f} nats in `{worst}` to {reports[best].gain:.1f} in `{best}`. Of the
+{len(reports)} scenarios built, {sum(not each for each in failures.values())} pass every test.""")

@@ -1,40 +1,39 @@
 # %% [markdown]
 # # The mock AAU
 #
-# *How well would each scenario weigh the subhalo that made AAU's kink?* This stage reads the estimators, and
+# *How well would each scenario weigh the subhalo that made AAU's kink?* This stage reads [the estimators](03_training.py), and
 # gives each the same simulated stream.
 
 # %% tags=["parameters"]
-profile = "laptop"
+profile = None  # the one that was built last
 scenarios = None  # None means the paper's
 mock_seed = 0
 
-# %% tags=["hide-cell"]
-from helpers import page, stream
-from helpers.pipeline.contents import stream_jobs
-from helpers.pipeline.run import Run
-from helpers.plots import stream_style
-from helpers.stream import datasets, paper, result_figures, stages
+# %%
+import numpy as np
+
+from helpers import page, plots, stream
+from helpers.pipeline import Run
 
 run = Run(profile)
-campaign = datasets.load_campaign(run)
-n_samples = run.settings["stream"]["mock_samples"]
+campaign, _ = run.load("stream/simulation")
+estimators = {
+    name: run.load(f"stream/estimator/{name}")
+    for name in stream.with_parts(scenarios)
+}
 
 # %% [markdown]
 # Simulate the stream once. Then, for each scenario, observe it and ask the estimator. These are the calls
 # to use on a stream of your own.
 
 # %%
-truth = stream.MOCK_AAU
+truth, n_samples = stream.MOCK_AAU, run.settings["stream"]["mock_samples"]
 stars = stream.simulate(truth, campaign.n_stars, mock_seed, model=campaign.model)
 
 samples = {}
-for scenario in stream_jobs.chosen(scenarios):
-    seen = stream.observe(stars, scenario, mock_seed)
-    estimator = stream.load_estimator(stages.estimator_path(run, scenario))
-    samples[scenario] = estimator.posterior(seen).sample(n_samples, mock_seed)
-
-result = stages.store_mock_samples(run, samples, truth=truth, seed=mock_seed)
+for name, estimator in estimators.items():
+    seen = stream.observe(stars, name, mock_seed)
+    samples[name] = estimator.posterior(seen).sample(n_samples, mock_seed)
 
 # %% [markdown]
 # `future_combined` has no network of its own. Its two samples share no star, so their posteriors multiply
@@ -43,18 +42,34 @@ result = stages.store_mock_samples(run, samples, truth=truth, seed=mock_seed)
 # $$q(\theta \mid x_\mathrm{6D}, x_\mathrm{2D}) \propto \frac{q(\theta \mid x_\mathrm{6D})\, q(\theta \mid x_\mathrm{2D})}{p(\theta)}$$
 #
 # It is sampled by importance, from an even mix of the two. Drawing goes on until the effective sample size
-# is at least the number of samples asked for. The least in any scenario here is {glue:text}`least_effective:,.0f`.
+# is at least the number of samples asked for.
 #
 # The equation is exact for exact posteriors. But both networks blur the same fine detail, and their product
 # treats that blur as noise that averages down. So each $q/p$ is raised to a power, chosen on the validation
-# streams to restore the coverage. {glue:text}`tempering`
-#
+# streams to restore the coverage.
+
+# %% tags=["remove-input"]
+if combined := estimators.get("future_combined"):
+    page.say(f"""Here the plain product's 68% intervals cover about {dict(combined.tempering)[1]:.0%}, and the power is
+{combined.power:.2f}. Its effective sample size is {samples["future_combined"].meta["N_EFF"]:,.0f}.""")
+
+# %% [markdown]
 # ## Posteriors
 
+
 # %% tags=["hide-input"]
-for family, names in stream_style.families(samples).items():
+def with_total_speed(theta):
+    theta = stream.PRIOR.unwrap(theta, truth.theta)
+    theta[..., 3] = np.hypot(theta[..., 2], theta[..., 3])
+    return theta
+
+
+labels = [*plots.PARAMETERS[:3], r"$w_\mathrm{tot}$ [km/s]", *plots.PARAMETERS[4:6]]
+for family, names in plots.families(samples).items():
+    points = {k: with_total_speed(stream.PRIOR.thetas(samples[k])) for k in names}
+    colours = [plots.COLOURS[name] for name in names]
     page.show(
-        result_figures.corners({name: samples[name] for name in names}, truth),
+        plots.corners(points, colours, with_total_speed(truth.theta), labels),
         f"68% and 95% regions in the {family} scenarios, with the truth dashed (the paper's Figure "
         f"{6 if family == 'ideal' else 9}). Mass and speed rise together: a heavier, faster subhalo gives the same kick.",
     )
@@ -65,52 +80,42 @@ for family, names in stream_style.families(samples).items():
 # Medians and central 68% intervals. Each row, the paper's as much as ours, is one draw of the stars and the
 # noise, and another draw would move it by about its own width.
 
-# %% tags=["hide-input"]
-ours = {name: paper.intervals(table) for name, table in samples.items()}
-rows = [
-    (
-        "**Truth**",
-        *(f"{value:.3g}" for value in paper.table_2_columns(truth.theta)),
-    )
-]
-for name, intervals in ours.items():
-    rows.append((f"`{name}`", *paper.typeset(intervals)))
-    if name in paper.PAPER["table_2"]:
-        rows.append(("*paper*", *paper.typeset(paper.PAPER["table_2"][name])))
-page.table(["Scenario", *paper.TABLE_2], rows)
+# %%
+ours = {name: plots.intervals(table) for name, table in samples.items()}
+precision = {name: plots.mass_precision(rows) for name, rows in ours.items()}
 
-# %% tags=["remove-cell"]
-tempering = ""
-if "future_combined" in samples:
-    combined = stages.scenario_estimator(run, "future_combined")
-    tempering = f"Here the plain product's 68% intervals cover about {dict(combined.tempering)[1]:.0%}, and the power is {combined.power:.2f}."
-page.quote(tempering=tempering or "That scenario is not in this build.")
-precision = {
-    name: paper.mass_precision(intervals) for name, intervals in ours.items()
-}
-best, worst = min(precision, key=precision.get), max(precision, key=precision.get)
-page.quote(
-    best=best,
-    best_precision=precision[best],
-    worst=worst,
-    worst_precision=precision[worst],
-)
-page.quote(b=ours[best][5, 0], b_error=ours[best][5, 1:].mean(), true_b=truth.b)
-page.quote(
-    least_effective=min(table.meta["N_EFF"] for table in samples.values()),
-    folder=str(result.folder.relative_to(run.root)),
-)
+# %% tags=["hide-input"]
+true_values = (f"{value:.3g}" for value in plots.table_2_columns(truth.theta))
+rows = [("**Truth**", *true_values)]
+for name, intervals in ours.items():
+    rows.append((f"`{name}`", *plots.typeset(intervals)))
+    if theirs := stream.PAPER["table_2"].get(name):
+        rows.append(("*paper*", *plots.typeset(theirs)))
+page.table(["Scenario", *plots.TABLE_2], rows)
+
+# %% [markdown]
+# Keep the samples, as a FITS table for each scenario.
+
+
+# %%
+def write_tables(samples, seed, folder):
+    for name, table in samples.items():
+        table.write(folder / f"{name}.fits", overwrite=True)
+
+
+run.step("stream/mock", write_tables, samples, mock_seed)
 
 # %% [markdown]
 # ## Answer
-#
-# The mass's width is between {glue:text}`best_precision:.0%` ({glue:text}`best`) and
-# {glue:text}`worst_precision:.0%` ({glue:text}`worst`), as half the central interval over the median. Its error can be larger:
-# [over many draws](shipped.ipynb), several shipped estimators put this mock's mass too high.
-#
-# Treat the impact parameter with care: {glue:text}`best` gives {glue:text}`b:.2f` ± {glue:text}`b_error:.2f` kpc
-# where the truth is {glue:text}`true_b:g`, and all of the paper's posteriors put it too high. This subhalo
-# also passed near the progenitor long before the impact, so the stream changes abruptly with its orbit, and a
-# network trained on the whole prior probably smooths that over.
-#
-# The samples are saved as FITS tables in {glue:text}`folder`.
+
+# %% tags=["remove-input"]
+best, worst = min(precision, key=precision.get), max(precision, key=precision.get)
+b, *b_errors = ours[best][5]
+page.say(f"""The mass's width is between {precision[best]:.0%} (`{best}`) and {precision[worst]:.0%} (`{worst}`), as half the central
+interval over the median. Its error can be larger: [over many draws](07_shipped.py), several shipped estimators put this mock's mass too high.
+
+Treat the impact parameter with care: `{best}` gives {b:.2f} ± {np.mean(b_errors):.2f} kpc where the truth is {truth.b:g}, and all of the
+paper's posteriors put it too high. This subhalo also passed near the progenitor long before the impact, so the stream changes abruptly with
+its orbit, and a network trained on the whole prior probably smooths that over.
+
+The samples are in `{run.current("stream/mock").folder.relative_to(run.root)}`.""")

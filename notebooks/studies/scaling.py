@@ -6,55 +6,70 @@
 # %% tags=["parameters"]
 seed = 31
 n_streams = 120_000
+n_tests = 4_000
 steps = 600
 
 # %%
 from dataclasses import replace
+from functools import partial
 
-from helpers import page
-from helpers.pipeline import studies
-from helpers.pipeline.run import Run
-from helpers.stream import experiments
-from helpers.stream.campaign import Campaign
-from helpers.stream.experiments import PAPER_BINS, SMALL, Experiment
+from helpers import page, stream
+from helpers.pipeline import Run, gather, save_study
 
-run = Run(studies.PROFILE)
+run = Run("full")
+settings = run.settings["stream"]
 
 # %% [markdown]
-# The large sample shares the head-to-head's streams. The small one takes thin streams.
+# The large sample shares the [head-to-head](head_to_head.py)'s streams, by our features and by the paper's. The small one takes thin streams.
 
 # %%
-sizes = {"training": n_streams, "validation": 3_000, "test": 4_000}
-scenarios = ["ideal_6d", PAPER_BINS]
-large = experiments.store_streams(run, "common", Campaign(sizes, seed), scenarios)
-thin = Campaign(sizes, seed, n_stars=700)
-small = experiments.store_streams(run, "thin", thin, ["present_6d"])
+whole, thin = stream.Campaign(seed=seed), stream.Campaign(n_stars=700, seed=seed)
+ideal, present = stream.SURVEYS["ideal_6d"], stream.SURVEYS["present_6d"]
+observers = {
+    "offsets": stream.Observer(
+        whole, ideal, stream.features_for(ideal, stream.AAU)
+    ),
+    "bins": stream.Observer(
+        whole, replace(ideal, name="ideal_6d_paper"), stream.ArcBins()
+    ),
+    "thin": stream.Observer(
+        thin,
+        present,
+        stream.Offsets.of(stream.AAU),
+        settings["draws"]["present_6d"],
+    ),
+}
+sizes = {"training": n_streams, "validation": 3 * n_tests // 4, "test": n_tests}
+offsets, bins, small = run.datasets(
+    {f"studies/{name}": (observer, sizes) for name, observer in observers.items()}
+).values()
 
 # %% [markdown]
-# The last run changes only the features, to the paper's.
+# Each kind of run gets the first 1/64, the first 1/8, and all of the streams. The last changes only the features, to the paper's.
 
 # %%
-kinds = [
-    Experiment.ours(large, "ideal_6d", steps, steps, **SMALL),
-    Experiment.ours(large, "ideal_6d", steps, **SMALL),
-    Experiment.ours(small, "present_6d", steps, **SMALL),
-]
-runs = [
-    replace(each, n_streams=n_streams // k) for each in kinds for k in (64, 8, 1)
-]
-runs.append(
-    replace(Experiment.ours(large, PAPER_BINS, steps, **SMALL), n_streams=n_streams)
-)
+kinds = [(offsets, steps), (offsets, 0), (small, 0)]  # and the surrogate's steps
+runs = [(*kind, n_streams // k) for kind in kinds for k in (64, 8, 1)]
+runs.append((bins, 0, n_streams))
+
+options = settings["sizes"] | {"filters": (24, 36, 54), "width": 128, "depth": 3}
+schedule, tasks = stream.schedule_for(steps, settings["batch_size"]), []
+for k, (dataset, surrogate_steps, count) in enumerate(runs):
+    first = replace(dataset, sizes=sizes | {"training": count})
+    setup = first, stream.chain_for(first, **options), schedule, surrogate_steps
+    tasks.append(
+        partial(run.step, f"studies/scaling/{k}", stream.train_and_test, *setup)
+    )
 rows = [
-    {"n_streams": each.n_streams, "surrogate": each.surrogate_steps > 0, **row}
-    for each, row in zip(runs, experiments.outcomes(runs), strict=True)
+    {"n_streams": count, "surrogate": surrogate_steps > 0, **row}
+    for (_, surrogate_steps, count), row in zip(runs, gather(tasks), strict=True)
 ]
 
-# %%
-cost = experiments.core_seconds(rows, large, small)
-studies.save(
-    run, "scaling", rows, cost, seed=seed, n_streams=n_streams, steps=steps
-)
+simulating = sum(row["simulation_seconds"] for row in rows[-2:])
+cost = sum(row["seconds"] for row in rows) + simulating
+save_study("scaling", rows, cost, seed=seed, n_streams=n_streams, steps=steps)
+
+# %% tags=["hide-input"]
 page.table(
     ["Scenario", "Streams", "Surrogate", "Gain [nats]"],
     [

@@ -14,7 +14,8 @@ def _notebook(run: Run, name: str) -> str:
             if name in job.writes:
                 given = " and ".join(f"{key} = {value!r}" for key, value in job.parameters.items() if value)
                 return f"Run notebooks/{job.notebook} with {given}, or `make book PROFILE={run.profile}`."
-    return "No notebook of the book makes it; run the step of your own that does."
+    siblings = [each.parent.name for each in sorted((run.folder / name).parent.glob("*/current"))]
+    return "No notebook of the book makes it" + (f"; beside it there are {', '.join(siblings)}." if siblings else ".")
 
 
 def to_make(run: Run, name: str) -> str:

@@ -2,6 +2,7 @@ from .campaign import Campaign as Campaign
 from .campaign import Observer as Observer
 from .catalog import read_catalog as read_catalog
 from .estimator import Estimator as Estimator
+from .experiments import train_and_test as train_and_test
 from .features.arc_bins import bin_along_track as bin_along_track
 from .features.offsets import ArcBins as ArcBins
 from .features.offsets import Features as Features
