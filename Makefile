@@ -5,14 +5,15 @@ BIN := $(VENV)/bin
 VERSION := $(shell cat .python-version)
 
 # The recipes read these from the environment, unexpanded, so that they stay text and never become make or shell code.
-OPTIONS := PROFILE PART SCENARIOS HALODANCE SET STUDIES SCHEDULER DEVICE AAU CATALOG COLUMNS INDEX OUT
+OPTIONS := PROFILE PART SCENARIOS HALODANCE SET STUDIES TABLES SCHEDULER DEVICE AAU CATALOG COLUMNS INDEX OUT
 $(foreach name,$(OPTIONS),$(eval export GIVEN_$(name) := $$(value $(name))))
 unexport $(OPTIONS)
 MAKEOVERRIDES :=
 # In the environment, COLUMNS is the terminal's width, and these other names may be anyone's.
-$(foreach name,COLUMNS DEVICE INDEX OUT,$(if $(filter command,$(origin $(name))),,$(eval GIVEN_$(name) :=)))
+$(foreach name,COLUMNS DEVICE INDEX OUT TABLES,$(if $(filter command,$(origin $(name))),,$(eval GIVEN_$(name) :=)))
 
-RUNNING := --set="$$GIVEN_SET" --scheduler="$$GIVEN_SCHEDULER" --device="$$GIVEN_DEVICE"
+WHERE := --scheduler="$$GIVEN_SCHEDULER" --device="$$GIVEN_DEVICE"
+RUNNING := --set="$$GIVEN_SET" $(WHERE)
 BOOK := --profile="$$GIVEN_PROFILE" --part="$$GIVEN_PART" --scenarios="$$GIVEN_SCENARIOS" --halodance="$$GIVEN_HALODANCE" $(RUNNING)
 
 # Prints the interpreter's own path, if it is of that version and can make an environment.
@@ -30,7 +31,7 @@ FIND_PYTHON := python=$$(exec 2>/dev/null; $(SEARCH)); test -n "$$python" || { e
 # Cleaning installs nothing.
 DELETE := python=$(BIN)/python; test -x "$$python" || { $(FIND_PYTHON); }; "$$python" -I src/helpers/pipeline/building/ownership.py
 
-.PHONY: help environment book infer example aau studies test lint bench lab serve clean clean-results
+.PHONY: help environment book infer example aau studies measured test lint bench lab serve clean clean-results
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "make %-14s %s\n", $$1, $$2}' Makefile
@@ -67,6 +68,9 @@ aau: environment ## Fetch the real AAU's members, or take them from AAU=folder, 
 
 studies: environment ## Run the long experiments, or those that STUDIES names, into data/studies
 	@$(BIN)/python -m helpers studies --only="$$GIVEN_STUDIES" $(RUNNING)
+
+measured: environment ## Write the tables of book/measured.md, or those that TABLES names, from the full profile
+	@$(BIN)/python -m helpers measured --tables="$$GIVEN_TABLES" $(WHERE)
 
 test: environment ## Run the tests
 	$(BIN)/python -m pytest

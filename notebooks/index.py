@@ -2,79 +2,98 @@
 # # Kinks and Wakes
 #
 # Dark matter cannot be seen, but stars feel its gravity. This book simulates two marks that it leaves on them, and runs the
-# simulations backwards, from the stars to the mass. Every stage is a notebook that [you can run](running.md) on a laptop,
-# and the [status page](status.md) says what made this copy.
+# simulations backwards, from the stars to the mass. Every stage is a notebook that [you can run](../book/running.md) on a laptop,
+# and the [status page](../book/status.md) says what made this copy.
 
 # %% [markdown]
-# ```{figure} flyby.gif
-# :alt: An animation. An orange subhalo crosses a thin blue stream of stars and leaves, and a kink slowly grows where it passed.
+# ![An animation. An orange subhalo crosses a thin blue stream of stars and leaves, and a kink slowly grows where it passed.](../book/flyby.gif)
 #
-# A simulated fly-by, seen edge-on from a point that moves with the stream. The subhalo is long gone when the kink appears.
-# ```
+# *A simulated fly-by, seen edge-on from a point that moves with the stream. The subhalo is long gone when the kink appears.*
 
 # %% tags=["parameters", "remove-cell"]
-profile = "laptop"
+profile = None  # the one that was built last
 parts = ["stream", "halo"]
 
-# %% tags=["remove-cell"]
+# %% tags=["hide-input"]
+import matplotlib.pyplot as plt
 import numpy as np
 
-from helpers import halo, page, stream
-from helpers.halo import sky
-from helpers.halo.model.simulator import read_stars
-from helpers.pipeline.contents import stream_jobs
-from helpers.pipeline.run import Run
-from helpers.plots import haloes
-from helpers.stream import paper, result_figures, trials
+from helpers import halo, page, plots, stream
+from helpers.pipeline import Run
 
-run = Run(profile)
+if "stream" in parts:
+    truth, names = stream.MOCK_AAU, stream.with_parts()
+    draws = Run(profile).load("stream/shipped/mock")
+    stars, unperturbed = (stream.simulate(each, seed=0) for each in (truth, None))
+    masses = {
+        name: stream.load_estimator(name)
+        .posterior(stream.observe(stars, name, seed=0))
+        .sample(4_000, seed=0)["mass"]
+        for name in names
+    }
+if "halo" in parts:
+    many = halo.simulate(halo.FIDUCIAL, n_stars=300_000, seed=0)
+    samples = halo.load_estimator().posterior(many[:5_000]).sample(10_000, seed=0)
 
 # %% tags=["remove-input"]
 if "stream" in parts:
-    truth = stream.MOCK_AAU
-    draws = trials.mock_draws(run, stream_jobs.trial_sizes(run)["mock_draws"])
     present, future, ideal = (
-        paper.mass_errors(draws[name][0], truth)[0]
+        plots.mass_errors(draws[name][0], truth)[0]
         for name in ("present_6d", "future_combined", "ideal_6d")
     )
     page.say(f"""**Part I: can a clump of dark matter with no stars of its own be weighed?** If it passes a
-stellar stream, it leaves a kink. Following {{cite:t}}`nguyen2025`, networks learn to read such kinks in the
+stellar stream, it leaves a kink. Following [Nguyen et al. 2025](https://arxiv.org/abs/2512.07960), networks learn to read such kinks in the
 ATLAS-Aliqa Uma (AAU) stream. For a simulated subhalo of {truth.mass / 1e6:g} million solar masses, the shipped estimators
 miss the mass by {present:.0%} rms from a sample like today's, {future:.0%} from LSST, 4MOST and Gaia together, and
-{ideal:.0%} from perfect data. The last is nearly all bias, which [refinement](stream/refinement.ipynb) removes. Start with [the method](stream/method.md), or go straight to
-[how they compare with the paper's](stream/shipped.ipynb). You can also [bring your own stars](stream/members.ipynb), or
-[size a survey](stream/planner.ipynb).""")
+{ideal:.0%} from perfect data. The last is nearly all bias, which [refinement](stream/08_refinement.py) removes.
+Start with [the method](../book/stream/method.md), or go straight to [how they compare with the paper's](stream/07_shipped.py).
+You can also [bring your own stars](stream/12_members.py), [size a survey](stream/11_planner.py), or
+[train for another stream](stream/13_own_analysis.py).""")
 
-# %% tags=["remove-input"]
+# %% tags=["hide-input"]
 if "stream" in parts:
-    stars, unperturbed = (stream.simulate(each, seed=0) for each in (truth, None))
-    samples = {
-        name: stream.load_estimator(name)
-        .posterior(stream.observe(stars, name, seed=0))
-        .sample(4_000, seed=0)
-        for name in draws
-    }
+    rows = 0.26 * len(names)
+    figure, (top, bottom) = plt.subplots(
+        2, figsize=(7.4, 3.2 + rows), height_ratios=(2, 0.5 + rows)
+    )
+    plots.draw_sky(top, stars, unperturbed, stream.AAU)
+    for row, name in enumerate(names):
+        ends = np.percentile(masses[name], [2.5, 16, 50, 84, 97.5])
+        colour = plots.COLOURS[name]
+        bottom.hlines([row, row], ends[:2], ends[:2:-1], colour, linewidth=[1.2, 5])
+        bottom.plot(ends[2], row, "w|", markersize=5)
+    bottom.axvline(truth.mass, color="0.35", linestyle="--", linewidth=0.8)
+    bottom.set_yticks(range(len(names)), names)
+    bottom.set(
+        xscale="log",
+        xlabel=r"subhalo mass [$M_\odot$]",
+        xlim=stream.PRIOR.mass,
+        ylim=(len(names) - 0.4, -0.6),
+    )
     page.show(
-        result_figures.headline(stars, unperturbed, stream.AAU, samples, truth),
-        "Top: the simulated stream on the sky, with the subhalo's kink (blue) and without it (grey). Bottom: the "
-        "68% and 95% intervals that each scenario gives for the subhalo's mass, from one draw of the noise; the truth is dashed.",
+        figure,
+        "Top: the simulated stream on the sky, with the subhalo's kink (blue) and "
+        "without it (grey). Bottom: the 68% and 95% intervals that each scenario "
+        "gives for the subhalo's mass, from one draw of the noise; the truth is "
+        "dashed.",
     )
 
 # %% tags=["remove-input"]
 if "halo" in parts:
-    many = halo.simulate(halo.FIDUCIAL, n_stars=300_000, seed=0)
-    draws = halo.load_estimator().posterior(many[:5_000]).sample(10_000, seed=0)
     mw, lmc = (
-        np.std(draws[k]) / np.mean(draws[k]) for k in ("mw_mass", "lmc_mass")
+        samples[k].std() / samples[k].mean() for k in ("mw_mass", "lmc_mass")
     )
     page.say(f"""**Part II: how heavy are the Milky Way and the Large Magellanic Cloud?** The LMC is falling through the
-halo, and leaves a wake. Following {{cite:t}}`sheng2026`, the book asks how much that wake can tell, and which summaries of it
-keep the most. From 5,000 simulated stars with no errors, and with no assumption that their orbits are isotropic, the shipped
-estimator weighs the Milky Way to {mw:.1%} and the LMC to {lmc:.1%}. Start with [the method](halo/method.md), or go straight
-to [the estimator](halo/estimator.ipynb).""")
-    maps = sky.star_maps(read_stars(many), sky.Pixels(14, 28))
+halo, and leaves a wake. Following [Sheng et al. 2026](https://arxiv.org/abs/2607.20006), the book asks how much that wake can tell,
+and which summaries of it keep the most. From 5,000 simulated stars with no errors, and with no assumption that their orbits are
+isotropic, the shipped estimator weighs the Milky Way to {mw:.1%} and the LMC to {lmc:.1%}.
+Start with [the method](../book/halo/method.md), or go straight to [the estimator](halo/08_estimator.py).""")
+
+# %% tags=["hide-input"]
+if "halo" in parts:
     page.show(
-        haloes.wake(haloes.smoothed(maps), halo.FIDUCIAL.theta),
-        "The simulated halo today. The LMC (star) has dragged a wake along its track, and pulled the inner Galaxy "
-        "south, so that the outer halo seems to drift north.",
+        plots.wake(halo.read_stars(many), halo.FIDUCIAL),
+        "The simulated halo today. The LMC (star) has dragged a wake along its "
+        "track, and pulled the inner Galaxy south, so that the outer halo seems to "
+        "drift north.",
     )

@@ -23,6 +23,8 @@ SHARED = {"dynamics", "survey", "inference"}
 SCIENCE = SHARED | {"stream", "halo"}
 #: Besides itself and the plumbing. book/architecture.md draws this.
 MAY_IMPORT = dict.fromkeys(PLUMBING, frozenset()) | {
+    "inputs": {"dynamics"},  # for the type of an array
+    "samples": {"inference"},  # for the type of a density
     "dynamics": set(),
     "inference": set(),
     "survey": {"dynamics"},
@@ -58,7 +60,7 @@ def test_every_folder_and_file_has_its_place():
 
 @pytest.mark.parametrize("top", sorted(MAY_IMPORT))
 def test_a_folder_imports_only_those_below_it_and_never_through_a_namespace(top):
-    ours = [(path, parts[1:]) for path, parts in imports_of(top) if parts[0] == "helpers"]
+    ours = [(path, parts[1:]) for path, parts in imports_of(top) if parts[0] == "helpers" and parts[1:]]
     assert not [(path, parts) for path, parts in ours if parts[0] not in {top, *PLUMBING, *MAY_IMPORT[top]}]
     assert not [
         (path, parts)
@@ -99,7 +101,8 @@ def faults_of_class(cls):
     takes = [] if issubclass(cls, Exception) else [name for name in arguments(cls) if name not in fields]
     made_here = any({"__init__", "__new__"} & vars(base).keys() for base in bases)
     yield from unexplained(cls.__name__, cls in own and " ".join(own.values()), takes if made_here else ())
-    for name in sorted({name for base in bases for name in vars(base) if name[0] != "_" or name == "__call__"}):
+    members = {name for base in bases for name in vars(base) if name[0] != "_" or name == "__call__"}
+    for name in sorted(members - vars(records.Recorded).keys()):
         member = getattr(cls, name)
         if inspect.isfunction(member) or inspect.ismethod(member):
             yield from unexplained(f"{cls.__name__}.{name}", inspect.getdoc(member), arguments(member))

@@ -104,7 +104,7 @@ def test_a_folder_that_is_not_our_environment_is_never_emptied(make):
     assert make("environment", "VENV=new").returncode == 0
 
 
-@pytest.mark.parametrize("target", ["book", "aau", "studies"])
+@pytest.mark.parametrize("target", ["book", "aau", "studies", "measured"])
 def test_the_device_comes_from_the_command_line_alone(make, target):
     program(Path("more tools/python3"), SOUND)
     assert "--device=cuda:1 $(id)\n" in make(target, "DEVICE=cuda:1 $(id)").stdout

@@ -51,12 +51,9 @@ def _entry(namespace: str, name: str, module: str) -> list[str]:
     if not inspect.isclass(value):
         return [f".. autofunction:: {name}"]
     others = ", ".join(each.__name__ for each in value.__mro__ if each not in documented_bases(value))
-    return [
-        f".. autoclass:: {name}",
-        "   :members:",
-        "   :special-members: __call__",
-        f"   :inherited-members: {others}",
-    ]
+    options = ["members:", "special-members: __call__", f"inherited-members: {others}"]
+    options.append(f"exclude-members: {', '.join(name for name in vars(Recorded) if name[0] != '_')}")
+    return [f".. autoclass:: {name}", *(f"   :{option}" for option in options)]
 
 
 class PublicNames(SphinxDirective):
