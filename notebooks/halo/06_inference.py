@@ -5,21 +5,21 @@
 # training haloes, and tests it on held-out ones.
 
 # %% tags=["parameters"]
-profile = "laptop"
+profile = None
 inference_seed = 0
 
-# %% tags=["hide-cell"]
+# %%
+import dynesty
+import matplotlib.pyplot as plt
 import numpy as np
 
-from helpers import page
-from helpers.halo import datasets, result_figures, summary_stages
-from helpers.inference.samplers import batched_posteriors, nested_samples
-from helpers.pipeline.run import Run
-from helpers.plots import halo_style, posteriors
-from helpers.plots.posteriors import Series
+from helpers import page, plots
+from helpers.inference import Likelihood
+from helpers.pipeline import Run
 
 run = Run(profile)
-setup, rng = datasets.load_setup(run), np.random.default_rng(inference_seed)
+settings, design = run.settings["halo"], run.load("halo/design")
+prior, summaries = design["prior"], run.load("halo/summaries")
 
 # %% [markdown]
 # ## The likelihood
@@ -28,34 +28,63 @@ setup, rng = datasets.load_setup(run), np.random.default_rng(inference_seed)
 # the mean and the covariance as functions of the galaxy.
 
 # %%
-summaries = {k: summary_stages.load_summaries(run, k) for k in summary_stages.KINDS}
+steps = settings["likelihood_steps"]
 likelihoods = {
-    kind: summary_stages.fit_likelihood(run, splits, inference_seed)
-    for kind, splits in summaries.items()
+    kind: Likelihood.fit(
+        prior, each["training"], each["validation"], steps, inference_seed
+    )
+    for kind, each in summaries.items()
 }
 
 # %% [markdown]
 # ## One catalogue, two samplers
 #
-# Sample the joint summaries' posterior for an example catalogue with dynesty {cite:p}`speagle2020`, as the paper does.
+# Sample the joint summaries' posterior for an example catalogue with dynesty ([Speagle 2020](https://arxiv.org/abs/1904.02180)), as the paper does.
+
+
+# %%
+def nested_samples(likelihood, datum, prior, n_live, seed):
+    def log_likelihood(theta):
+        return (
+            likelihood(datum, theta[None])[0] if prior.contains(theta) else -np.inf
+        )
+
+    rng = np.random.default_rng(seed)
+    sampler = dynesty.NestedSampler(
+        log_likelihood,
+        lambda unit: prior.low + prior.span * unit,
+        len(prior.low),
+        nlive=n_live,
+        bootstrap=0,
+        first_update={"min_eff": 30},
+        rstate=rng,
+    )
+    sampler.run_nested(dlogz=0.1, print_progress=False)
+    return sampler.results.samples_equal(rng)
+
+
+# %%
+joint, (_, examples) = likelihoods["joint"], summaries["joint"]["example"]
+n_live = settings["live_points"]
+nested = nested_samples(joint, examples[0], prior, n_live, inference_seed)
+
+# %% [markdown]
 # That is too slow for a thousand haloes, so check against it a sampler that takes many at once, by adaptive importance sampling.
 
 # %%
-joint, observed = likelihoods["joint"], summaries["joint"]["example"][1][0]
-live = run.settings["halo"]["live_points"]
-nested = nested_samples(joint, observed, setup.prior, live, inference_seed)
-batched = next(batched_posteriors(joint, observed[None], setup.prior))
-batched = batched.draw(20_000, rng).theta
+(posterior,) = joint.posteriors(examples[:1])
+batched = posterior.draw(20_000, np.random.default_rng(inference_seed)).theta
+
+shift = np.abs((nested.mean(0) - batched.mean(0)) / batched.std(0)).max()
+stretch = np.abs(nested.std(0) / batched.std(0) - 1).max()
 
 # %% tags=["hide-input"]
+labels, colours = plots.HALO_LABELS[:4], plots.HALO_COLOURS
+samples = {"dynesty": nested, "batched": batched}
 page.show(
-    posteriors.corners(
-        {"dynesty": nested, "batched": batched},
-        ["0.5", halo_style.COLOURS["joint"]],
-        setup.pivot,
-        halo_style.PARAMETERS,
-    ),
-    "The two samplers on one catalogue, with 68% and 95% contours. The truth is dashed.",
+    plots.corners(samples, ["0.5", colours["joint"]], design["pivot"], labels),
+    "The two samplers on one catalogue, with 68% and 95% contours. The truth is "
+    "dashed.",
 )
 
 # %% [markdown]
@@ -68,38 +97,53 @@ reports = {
 }
 
 # %% tags=["hide-input"]
-series = {
-    kind: Series(report, halo_style.COLOURS[kind])
-    for kind, report in reports.items()
-}
+figure, axes = plots.panels(4, 5.6)
+for k, axis in enumerate(axes):
+    for kind in ("moments", "joint"):
+        truth, median = reports[kind].truth[:, k], reports[kind].medians[:, k]
+        axis.plot(truth, median, ".", color=colours[kind], ms=2, label=kind)
+    axis.axline((prior.low[k],) * 2, slope=1, **plots.GUIDE)
+    axis.set(xlabel=f"true {labels[k]}", ylabel="posterior median")
+handles = axes[0].get_legend_handles_labels()
+figure.legend(*handles, loc="outside upper center", ncols=2, markerscale=5)
 page.show(
-    posteriors.medians(
-        {kind: series[kind] for kind in ("moments", "joint")},
-        setup.prior,
-        halo_style.PARAMETERS,
-    ),
-    "Posterior medians against the truth (the paper's Figure 11). Perfect recovery is the dashed line; "
-    "the moments alone are weakest on the concentration.",
+    figure,
+    "Posterior medians against the truth (the paper's Figure 11). Perfect "
+    "recovery is the dashed line; the moments alone are weakest on the "
+    "concentration.",
+)
+
+# %% tags=["hide-input"]
+figure, axes = plt.subplots(1, 4, figsize=(7.4, 2.2), sharey=True)
+for k, axis in enumerate(axes):
+    for row, (kind, report) in enumerate(reports.items()):
+        low, middle, high = np.percentile(report.widths[:, k], [16, 50, 84])
+        axis.plot([low, high], [row, row], color=colours[kind])
+        axis.plot(middle, row, "o", color=colours[kind])
+    axis.set(xlabel=f"width in\n{labels[k]}", xlim=(0, None), ylim=(3.5, -0.5))
+axes[0].set_yticks(range(4), list(reports))
+page.show(
+    figure,
+    "The posteriors' widths for each kind of summary: the median over the test "
+    "haloes, and their middle 68%.",
+)
+
+# %% tags=["hide-input"]
+page.show(
+    plots.ranks(reports["joint"], labels, colours["joint"]),
+    "Where the truth falls among the joint posteriors' samples. Calibrated ranks "
+    "stay mostly within the grey band.",
 )
 page.show(
-    result_figures.posterior_widths(reports),
-    "The posteriors' widths for each kind of summary: the median over the test haloes, and their middle 68%.",
-)
-page.show(
-    posteriors.ranks(
-        reports["joint"], halo_style.PARAMETERS, halo_style.COLOURS["joint"]
-    ),
-    "Where the truth falls among the joint posteriors' samples. Calibrated ranks stay mostly within the grey band.",
-)
-page.show(
-    posteriors.tarp(series),
-    "TARP, with its 68% bootstrap bands. Calibrated posteriors follow the dashed line.",
+    plots.tarp({k: plots.Series(each, colours[k]) for k, each in reports.items()}),
+    "TARP, with its 68% bootstrap bands. Calibrated posteriors follow the dashed "
+    "line.",
 )
 page.table(
-    ["68% interval covers", *halo_style.SYMBOLS, "TARP's worst", "Gain [nats]"],
+    ["68% interval covers", *plots.HALO_SYMBOLS[:4], "TARP's worst", "Gain [nats]"],
     [
         [
-            *halo_style.row(kind, report.coverage(0.68), ".1%"),
+            *plots.row(kind, report.coverage(0.68), ".1%"),
             f"{report.tarp_error:.3f}",
             f"{report.gain:.2f}",
         ]
@@ -108,22 +152,17 @@ page.table(
 )
 
 # %% [markdown]
-# The gain is the mean of log posterior less log prior at the truth, so it is a second bound on the [mutual information](information.ipynb).
-
-# %% tags=["remove-cell"]
-report = reports["joint"]
-page.quote(
-    n_test=len(report.truth),
-    covered=halo_style.listed(report.coverage(0.68), ".0%"),
-    noise=np.sqrt(0.68 * 0.32 / len(report.truth)),
-    tarp_error=report.tarp_error,
-    shift=np.abs((nested.mean(0) - batched.mean(0)) / batched.std(0)).max(),
-    stretch=np.abs(nested.std(0) / batched.std(0) - 1).max(),
-)
-
-# %% [markdown]
-# ## Answer
+# The gain is the mean of log posterior less log prior at the truth, so it is a second bound on the [mutual information](05_information.py).
 #
-# **On {glue:text}`n_test:,` isotropic haloes the joint 68% intervals cover {glue:text}`covered`,** each ± {glue:text}`noise:.1%`, and
-# TARP stays within {glue:text}`tarp_error:.3f` of the diagonal. The two samplers' means agree to {glue:text}`shift:.2f` widths, and their
-# widths to {glue:text}`stretch:.0%`. But all of this assumes isotropic orbits, which real halo stars do not have.
+# ## Answer
+
+# %% tags=["remove-input"]
+report = reports["joint"]
+page.say(
+    f"**On {len(report.truth):,} isotropic haloes the joint 68% intervals cover "
+    f"{plots.listed(report.coverage(0.68), '.0%')},** each ± "
+    f"{np.sqrt(0.68 * 0.32 / len(report.truth)):.1%}, and TARP stays within "
+    f"{report.tarp_error:.3f} of the diagonal. The two samplers' means agree to "
+    f"{shift:.2f} widths, and their widths to {stretch:.0%}. But all of this "
+    "assumes isotropic orbits, which real halo stars do not have."
+)

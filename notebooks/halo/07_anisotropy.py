@@ -5,107 +5,117 @@
 # This stage gives radial haloes to the four MOPED summaries, trained on isotropic ones, and then switches parts of the data off.
 
 # %% tags=["parameters"]
-profile = "laptop"
+profile = None
 channels = "density,momentum"  # those to keep, of density, momentum and dispersion
 shells = "1,2,3"  # those to keep, from the inside out
 
-# %% tags=["hide-cell"]
+# %%
 import re
 
 import numpy as np
 
-from helpers import page
-from helpers.halo import summary_stages
-from helpers.pipeline.run import Run
-from helpers.plots import halo_style, posteriors
-from helpers.plots.posteriors import Series
+from helpers import halo, page, plots
+from helpers.inference import Likelihood
+from helpers.pipeline import Run
 
 run = Run(profile)
-groups = re.findall(r"\w+", str(channels))
-kept_shells = [int(shell) for shell in re.findall(r"\w+", str(shells))]
-
-
-def show_pulls(reports, caption):
-    series = {
-        halo_style.HALOES[k]: Series(r, halo_style.COLOURS[k])
-        for k, r in reports.items()
-    }
-    page.show(posteriors.pulls(series, halo_style.SYMBOLS), caption)
-
-
-def errors(report):
-    return np.median(report.medians - report.truth, axis=0)
-
+prior, summaries = run.load("halo/design")["prior"], run.load("halo/summaries")
+steps = run.settings["halo"]["likelihood_steps"]
 
 # %% [markdown]
 # ## With everything on
+#
+# Train on the isotropic haloes, and test on both kinds.
 
 
 # %%
 def stress(splits):
-    likelihood = summary_stages.fit_likelihood(run, splits)
-    return {kind: likelihood.diagnose(*splits[kind]) for kind in ("test", "radial")}
+    likelihood = Likelihood.fit(
+        prior, splits["training"], splits["validation"], steps
+    )
+    return {
+        "isotropic": likelihood.diagnose(*splits["test"]),
+        "radial": likelihood.diagnose(*splits["radial"]),
+    }
 
 
-whole = stress(summary_stages.load_summaries(run, "MOPED"))
+whole = stress(summaries["MOPED"])
+
 
 # %% tags=["hide-input"]
-show_pulls(
-    whole,
-    "Errors in units of the posteriors' widths (the paper's Figure 12). Honest posteriors follow the dashed curve. "
-    "Radial haloes give posteriors that are as narrow, and in the wrong place.",
+def pulls(reports):
+    series = {k: plots.Series(r, plots.HALO_COLOURS[k]) for k, r in reports.items()}
+    return plots.pulls(series, plots.HALO_SYMBOLS[:4])
+
+
+page.show(
+    pulls(whole),
+    "Errors in units of the posteriors' widths (the paper's Figure 12). Honest "
+    "posteriors follow the dashed curve. Radial haloes give posteriors that are "
+    "as narrow, and in the wrong place.",
 )
 
 # %% [markdown]
 # ## With parts switched off
 #
 # MOPED reads the Milky Way's mass from the dispersions, which is where anisotropy enters. Make the summaries again
-# from the channels and shells that the parameters above keep, and train and test afresh. To choose others, give
+# from the channels and shells that the parameters above keep. To choose others, change them there, or give
 # `make book` something like `SET="channels=density,dispersion shells=2,3"`.
 
 # %%
-censored = stress(summary_stages.censored_summaries(run, groups, kept_shells))
+groups = re.findall(r"\w+", str(channels))
+kept_shells = [int(shell) for shell in re.findall(r"\w+", str(shells))]
+
+original = run.load("halo/weights")["MOPED"]
+moped = halo.Moped.measure(original.basis, run.load("halo/scores"), kept_shells)
+compression = moped.compression(original.weights.shape[-1], groups)
+
+# %% [markdown]
+# Summarise the catalogues with those weights, and train and test afresh.
+
+
+# %%
+def summarise(datasets, compression):
+    return {
+        split: (
+            dataset.read("catalogues", "theta")[:, :4],
+            dataset.read("catalogues", "stars", compression),
+        )
+        for split, dataset in datasets.items()
+    }
+
+
+splits = ("training", "validation", "test", "radial")
+catalogues = {split: run.load(f"halo/catalogues/{split}") for split in splits}
+censored = stress(run.step("halo/censored", summarise, catalogues, compression))
+cost = np.median(censored["isotropic"].widths / whole["isotropic"].widths, axis=0)
 
 # %% tags=["hide-input"]
 kept = f"{' and '.join(groups)}, in shells {', '.join(map(str, kept_shells))}"
-show_pulls(censored, f"The same, from only {kept}.")
+page.show(pulls(censored), f"The same, from only {kept}.")
 rows = []
 for name, reports in (("everything", whole), ("censored", censored)):
-    rows += [
-        halo_style.row(
-            f"{name}: median width", np.median(reports["test"].widths, axis=0)
-        ),
-        halo_style.row(
-            f"{name}: median error, radial", errors(reports["radial"]), "+.3g"
-        ),
-        *(
-            halo_style.row(
-                f"{name}: 68% covers, {halo_style.HALOES[k]}",
-                r.coverage(0.68),
-                ".1%",
-            )
-            for k, r in reports.items()
-        ),
-    ]
-for kind, covered in halo_style.PAPER["coverage"].items():
-    rows.append(
-        halo_style.row(f"*the paper's, {halo_style.HALOES[kind]}*", covered, ".1%")
-    )
-page.table(["From", *halo_style.PARAMETERS], rows)
-
-# %% tags=["remove-cell"]
-page.quote(
-    covered=halo_style.listed(whole["radial"].coverage(0.68), ".0%"),
-    kept=kept,
-    recovered=halo_style.listed(censored["radial"].coverage(0.68), ".0%"),
-    cost=halo_style.listed(
-        np.median(censored["test"].widths / whole["test"].widths, axis=0), ".1f"
-    ),
-)
+    width = np.median(reports["isotropic"].widths, axis=0)
+    error = np.median(reports["radial"].medians - reports["radial"].truth, axis=0)
+    rows.append(plots.row(f"{name}: median width", width))
+    rows.append(plots.row(f"{name}: median error, radial", error, "+.3g"))
+    for kind, report in reports.items():
+        covered = report.coverage(0.68)
+        rows.append(plots.row(f"{name}: 68% covers, {kind}", covered, ".1%"))
+for kind, covered in halo.PAPER["coverage"].items():
+    rows.append(plots.row(f"*the paper's, {kind}*", covered, ".1%"))
+page.table(["From", *plots.HALO_LABELS[:4]], rows, measured="halo-coverage-moped")
 
 # %% [markdown]
 # ## Answer
-#
-# **On radial haloes the 68% intervals of $M_\mathrm{MW}$, $M_\mathrm{LMC}$, $c$ and $q$ cover {glue:text}`covered`.** From only
-# {glue:text}`kept`, they cover {glue:text}`recovered`, and are {glue:text}`cost` times as wide. Switching data off finds the
-# fault, at a price. It cannot mend $q$, since radial orbits also change the tracers' shape. The next stage cures both.
+
+# %% tags=["remove-input"]
+page.say(
+    "**On radial haloes the 68% intervals of "
+    f"{plots.listed(plots.HALO_SYMBOLS[:4], '')} cover "
+    f"{plots.listed(whole['radial'].coverage(0.68), '.0%')}.** From only {kept}, "
+    f"they cover {plots.listed(censored['radial'].coverage(0.68), '.0%')}, and "
+    f"are {plots.listed(cost, '.1f')} times as wide. Switching data off finds the "
+    "fault, at a price. It cannot mend $q$, since radial orbits also change the "
+    "tracers' shape. The next stage cures both."
+)

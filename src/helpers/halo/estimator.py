@@ -23,9 +23,9 @@ from helpers.inference.networks.architecture import Architecture
 from helpers.inference.polynomial import Emulator
 from helpers.inference.posterior import Density
 from helpers.inference.storage import read_model, restore, write_model
-from helpers.inputs import read_column
 from helpers.records import Saved, from_record, to_record
 from helpers.samples import Limit, Sampled
+from helpers.survey.tables import read_columns
 
 #: The version of the file that `Estimator.save` writes. Version 1 names no classes.
 FORMAT = 2
@@ -62,7 +62,7 @@ class Posterior(Sampled):
 def _stated_errors(table: Table) -> list[str]:
     for (name, unit), most in zip(COLUMNS.items(), _NEGLIGIBLE_ERRORS, strict=True):
         if f"{name}_error" in table.columns and len(table):
-            rms = np.sqrt(np.mean(read_column(table, f"{name}_error", unit) ** 2))
+            rms = np.sqrt(np.mean(read_columns(table, {f"{name}_error": unit}) ** 2))
             if rms > most:
                 return [f"they carry measurement errors: {name}_error is {rms:.3g} {unit} rms, above {most:g}"]
     return []

@@ -15,7 +15,7 @@ from astropy.table import Table
 from helpers.dynamics.units import Array
 from helpers.halo.model import frame, orbit
 from helpers.halo.prior import RANGES, Prior
-from helpers.inputs import read_column
+from helpers.survey.tables import read_columns
 
 HALO, DISC, BULGE = 1, 2, 3
 # How each heading of the table begins; the rest of it gives the unit.
@@ -99,7 +99,7 @@ def read_halo(path: str | Path, mw_mass: float) -> Array:
     return frame.within(states[:, : ours.sum()].astype(np.float32))
 
 
-def _read_columns(path: Path) -> list[Array]:
+def _read_table(path: Path) -> Array:
     lines = [line for line in path.read_text(encoding="utf-8-sig").splitlines() if line.strip(", ")]
     if len(lines) < 2:
         raise ValueError("it lists no runs")
@@ -107,7 +107,7 @@ def _read_columns(path: Path) -> list[Array]:
     found = {heading: [name for name in table.colnames if name.lower().startswith(heading)] for heading in _HEADINGS}
     if unclear := [heading for heading, names in found.items() if len(names) != 1]:
         raise ValueError(f"there is not one heading that begins {unclear[0]!r}")
-    return [read_column(table, names[0], u.one) for names in found.values()]
+    return read_columns(table, {names[0]: u.one for names in found.values()})
 
 
 def read_models(folder: str | Path, kind: str) -> list[Model]:
@@ -116,10 +116,10 @@ def read_models(folder: str | Path, kind: str) -> list[Model]:
     if not path.is_file():
         raise FileNotFoundError(f"there is no {path}; it is HaloDance's table of parameters")
     try:
-        columns = _read_columns(path)
+        columns = _read_table(path)
     except ValueError as error:
         raise ValueError(f"{path} must be comma-separated, with its headings in line 1: {error}") from error
-    theta = np.column_stack(columns[1:]) * [10, 1, 1, 1]
+    theta = columns[1:].T * [10, 1, 1, 1]
     if not (inside := RANGES.contains(theta.round(9))).all():
         raise ValueError(
             f"run {columns[0][inside.argmin()]:g} of {path} is outside the suite's ranges; are the units its own?"

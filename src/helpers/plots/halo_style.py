@@ -17,7 +17,7 @@ HALO_COLOURS = {
 #: One for each entry of `helpers.halo.Galaxy.theta`.
 HALO_SYMBOLS = (r"$M_\mathrm{MW}$", r"$M_\mathrm{LMC}$", "$c$", "$q$", r"$\beta$", r"$d\beta/d\ln r$")
 #: The same, with their units.
-HALO_LABELS = (rf"{HALO_SYMBOLS[0]} [$10^{{11}} M_\odot$]", rf"{HALO_SYMBOLS[1]} [$10^{{10}} M_\odot$]", *HALO_SYMBOLS[2:])
+HALO_LABELS = (r"$M_\mathrm{MW}$ [$10^{11} M_\odot$]", r"$M_\mathrm{LMC}$ [$10^{10} M_\odot$]", *HALO_SYMBOLS[2:])
 #: The titles of `helpers.halo.star_maps`.
 MAP_LABELS = ("density contrast", *(f"mean $v_{axis}$ [km/s]" for axis in "rbl"))
 

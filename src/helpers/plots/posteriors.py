@@ -30,6 +30,7 @@ class Series(NamedTuple):
 
 
 def panels(n: int, height: float) -> tuple[Figure, Sequence[Axes]]:
+    """A figure of a ``height`` in inches, and its ``n`` panels in two rows."""
     figure, axes = plt.subplots(2, (n + 1) // 2, figsize=(7.4, height))
     for spare in axes.flat[n:]:
         spare.remove()
@@ -87,19 +88,6 @@ def recovery(series: Mapping[str, Series], prior: Box, labels: Sequence[str], n_
         axis.plot(ends, ends, **GUIDE, zorder=0)
         axis.set(xlabel=f"true {label}", ylabel="MAP estimate")
     figure.legend(*axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=len(series))
-    return figure
-
-
-def medians(series: Mapping[str, Series], prior: Box, labels: Sequence[str]) -> Figure:
-    """Each posterior's median against its truth, for some ``series``, their ``prior`` and its ``labels``."""
-    figure, axes = panels(len(labels), 5.6)
-    for k, axis in enumerate(axes):
-        for name, (report, colour, cases) in series.items():
-            axis.plot(report.truth[cases, k], report.medians[cases, k], ".", color=colour, markersize=2, label=name)
-        axis.axline((prior.low[k],) * 2, slope=1, **GUIDE)
-        axis.set(xlabel=f"true {labels[k]}", ylabel="posterior median")
-    handles, names = axes[0].get_legend_handles_labels()
-    figure.legend(handles, names, loc="outside upper center", ncols=len(series), markerscale=5)
     return figure
 
 

@@ -8,7 +8,8 @@ from helpers.dynamics.units import Array
 from helpers.halo.model import frame
 from helpers.halo.model.galaxy import Galaxy
 from helpers.halo.model.tracers import Tracers, tracers_of
-from helpers.inputs import Seed, read_column, whole_number
+from helpers.inputs import Seed, whole_number
+from helpers.survey.tables import read_columns
 
 COLUMNS = dict.fromkeys(("x", "y", "z"), u.kpc) | dict.fromkeys(("vx", "vy", "vz"), u.km / u.s)
 MOST_STARS = 10_000_000
@@ -22,7 +23,7 @@ def read_stars(table: Table) -> Array:
     """
     if isinstance(table, Table) and len(table) > MOST_STARS:
         raise ValueError(f"the table has {len(table):,} rows, and the most that are read is {MOST_STARS:,}")
-    return np.array([read_column(table, name, unit) for name, unit in COLUMNS.items()])
+    return read_columns(table, COLUMNS)
 
 
 def _tracers(galaxy: Galaxy, refinement: int) -> Tracers:

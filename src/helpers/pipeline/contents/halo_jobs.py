@@ -24,7 +24,9 @@ def jobs(run: Run, halodance: str | None = None) -> list[Job]:
         taken = {key: settings[key] for key in uses.split()} | fields.pop("settings", {})
         inputs, outputs = (tuple(f"halo/{each}" for each in names.split()) for names in (reads, writes))
         page, sources = f"halo/{name}", page_sources("halo")
-        return Job(page, numbered(run, page), parameters, sources, taken, inputs, outputs, seconds=15 + seconds, **fields)
+        return Job(
+            page, numbered(run, page), parameters, sources, taken, inputs, outputs, seconds=15 + seconds, **fields
+        )
 
     testing = 4 * _SECONDS_PER_TEST * sizes["test"]
     return [
@@ -51,14 +53,14 @@ def jobs(run: Run, halodance: str | None = None) -> list[Job]:
             "anchors anchor_stars",
             settings["scored_stars"] / 4000,
             f"{simulated} flow scores local",
-            "anchors weights summaries realisations",
+            "anchors weights summaries",
             trained=True,
         ),
         job(
             "information",
             "information_steps",
             settings["information_steps"] / 25,
-            "design summaries realisations exact_fisher peaks",
+            "design summaries exact_fisher peaks",
             "information",
             trained=True,
         ),
