@@ -144,8 +144,6 @@ def test_a_links_text_may_hold_code_brackets_and_a_line_break():
     text = "[`b` in\n[kpc]](../a%20b.md#c)"
     expected = links.Link("`b` in\n[kpc]", "book/a b.md", "#c", False)
     assert links.rewrite(text, "book/one/page.md", repr) == repr(expected)
-        links.Link("`b` in\n[kpc]", "book/a b.md", "#c", False)
-    )
 
 
 def test_a_report_keeps_only_the_links_that_work_anywhere():

@@ -11,13 +11,9 @@ from typing import Any
 from helpers.inference.settings import DEVICE
 from helpers.pipeline import cluster, studies
 from helpers.pipeline.building import builder, notebooks
-from helpers.pipeline.contents import book as contents
-from helpers.pipeline.contents.stream_jobs import estimator_name, real_catalog
-from helpers.pipeline.measured import candidates, write_tables
 from helpers.pipeline.run import Run
-from helpers.stream.scenarios import SCENARIOS, with_parts
 
-# A command imports for itself what brings in torch, numba or astropy, since a build with nothing stale needs none.
+# A command imports for itself the science that it needs, since that takes seconds.
 
 
 def _use_scheduler(address: str) -> None:
@@ -50,6 +46,8 @@ def _prepare(scheduler: str, device: str) -> None:
 def book(
     profile: str, part: str, scenarios: Sequence[str], halodance: str | None, overrides: dict[str, Any], **where: str
 ) -> None:
+    from helpers.pipeline.contents import book as contents
+
     run = Run(profile)
     jobs = builder.with_overrides(run, contents.jobs(run, part, scenarios, halodance), overrides)
     _prepare(**where)
@@ -64,6 +62,8 @@ def run_studies(only: Sequence[str], overrides: dict[str, Any], **where: str) ->
 
 
 def measured(tables: Sequence[str], **where: str) -> None:
+    from helpers.pipeline.measured import candidates, write_tables
+
     run = Run(studies.PROFILE)
     _prepare(**where)
     write_tables(run, candidates(run), tables)
@@ -77,7 +77,9 @@ def bench(part: str) -> None:
 def ship(names: Sequence[str]) -> None:
     """All are loaded before any is written, so that a product is never left tempered for other networks."""
     from helpers.halo.estimator import SHIPPED
+    from helpers.pipeline.contents.stream_jobs import estimator_name
     from helpers.stream import shipped
+    from helpers.stream.scenarios import SCENARIOS, with_parts
 
     run = Run(studies.PROFILE)
     results = {name: estimator_name(name) for name in SCENARIOS} | {"halo": "halo/estimator"}
@@ -123,6 +125,7 @@ def infer(catalog: str, out: str, columns: dict[str, str], index: int | None) ->
 
 
 def aau(folder: str, profile: str, **options: Any) -> None:
+    from helpers.pipeline.contents.stream_jobs import real_catalog
     from helpers.stream.aau import fetch, join
 
     catalog = real_catalog(Run(profile))
