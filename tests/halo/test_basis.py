@@ -7,14 +7,19 @@ from scipy.special import sph_harm_y
 
 from helpers.halo import sky
 from helpers.halo.model import frame
-from helpers.halo.summaries.basis import Basis, channels, nfw_basis
+from helpers.halo.summaries.basis import Basis, _solve, channels
 from helpers.halo.summaries.harmonics import degrees, harmonics
 from helpers.halo.summaries.moments import moments
 
 
+class Hernquist(Basis):
+    def pair(self, r):
+        return 1 / (2 * np.pi * r * (1 + r) ** 3), -1 / (1 + r)
+
+
 @pytest.fixture(scope="module")
 def hernquist():
-    return Basis(lambda r: (1 / (2 * np.pi * r * (1 + r) ** 3), -1 / (1 + r)), 1e-5, 1e6, 3, 7, n_nodes=8000)
+    return Hernquist(3, 7, inner=1e-5, outer=1e6, n_nodes=8000)
 
 
 @given(st.floats(0, np.pi), st.floats(-np.pi, np.pi))
@@ -34,16 +39,17 @@ def test_eigenvalues_match_a_real_exp_table(reference):
     theirs = np.frombuffer(raw, block, l_max + 1, 40)["values"]
     r, rho, _, phi = np.loadtxt(reference / "exp_basis" / "ErkalMW.model", skiprows=3).T
 
-    def pair(radii):
-        return np.exp(np.interp(np.log(radii), np.log(r), np.log(rho))), np.interp(np.log(radii), np.log(r), phi)
+    class Tabulated(Basis):
+        def pair(self, at):
+            return np.exp(np.interp(np.log(at), np.log(r), np.log(rho))), np.interp(np.log(at), np.log(r), phi)
 
     assert theirs.size == 126
-    np.testing.assert_allclose(Basis(pair, inner, outer, l_max, n_max).eigenvalues, theirs, rtol=1e-3)
+    np.testing.assert_allclose(_solve(Tabulated(l_max, n_max, inner=inner, outer=outer))[0], theirs, rtol=1e-3)
 
 
 def test_a_hernquist_input_has_the_known_eigenvalues(hernquist):
     ell, n = np.ogrid[:4, :7]
-    np.testing.assert_allclose(hernquist.eigenvalues, n * (n + 4 * ell + 3) / 2 + (ell + 1) * (2 * ell + 1), rtol=1e-3)
+    np.testing.assert_allclose(_solve(hernquist)[0], n * (n + 4 * ell + 3) / 2 + (ell + 1) * (2 * ell + 1), rtol=1e-3)
 
 
 def test_a_hernquist_input_gives_galas_expansion(hernquist, stars):
@@ -57,19 +63,19 @@ def test_a_hernquist_input_gives_galas_expansion(hernquist, stars):
 
 
 def test_the_papers_basis_is_biorthogonal_and_starts_from_nfw():
-    basis = nfw_basis()
-    r = basis.radii
+    basis = Basis()
+    r = np.geomspace(basis.inner, basis.outer, basis.n_nodes)
     products = np.trapezoid(
         basis.densities[:, :, :, None] * basis.potentials[:, :, None] * (r**3)[:, None, None], np.log(r), axis=1
     )
     np.testing.assert_allclose(4 * np.pi * products, np.broadcast_to(-np.eye(40), products.shape), atol=1e-6)
     ratio = (basis.densities[0, :, 0] * r * (r + 16) ** 2)[r > 5]
     np.testing.assert_allclose(ratio, ratio[0], rtol=0.01)
-    assert nfw_basis(5, 30).coefficients(np.full((6, 1), 40.0)).size == 10_800
+    assert Basis(5, 30).coefficients(np.full((6, 1), 40.0)).size == 10_800
 
 
 def test_fast_coefficients_are_the_plain_sums(stars):
-    basis, some = nfw_basis(), stars[:, :9000].astype(float)
+    basis, some = Basis(), stars[:, :9000].astype(float)
     weights = np.random.default_rng(0).normal(size=9000)
     radial = basis.at(basis.potentials, frame.radii(some))[degrees(5)]
     plain = -(channels(some) * weights) @ (harmonics(some[:3], 5)[..., None] * radial) / 9000
@@ -78,12 +84,12 @@ def test_fast_coefficients_are_the_plain_sums(stars):
         basis.coefficients(some * 10)
 
 
-def test_the_expansion_rebuilds_the_stars(stars):
-    basis, pixels = nfw_basis(), sky.Pixels(6, 8)
+def test_the_expansion_rebuilds_the_stars(stars, functions_of):
+    basis, pixels = Basis(), sky.Pixels(6, 8)
     coefficients, r = basis.coefficients(stars), np.linspace(60, 90, 50)
-    counted, rebuilt = sky.star_maps(stars, pixels), sky.basis_maps(basis, coefficients, pixels)
+    counted, rebuilt = sky.star_maps(stars, pixels), functions_of("basis").basis_maps(basis, stars, pixels)[-1]
     assert ((counted - rebuilt).std(axis=(1, 2)) < [0.03, 3, 3, 3]).all()
-    share = np.trapezoid(4 * np.pi * r * r * sky.profile(basis, coefficients, r), r)
+    share = np.trapezoid(4 * np.pi * r * r * (basis.at(basis.densities, r)[0] @ coefficients[0, 0]), r)
     assert share == pytest.approx(frame.within(stars, 60, 90).shape[1] / stars.shape[1], rel=0.02)
 
 

@@ -1,4 +1,4 @@
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import astropy.units as u
@@ -55,7 +55,7 @@ def test_stars_outside_the_shell_and_other_units_change_nothing(estimator, catal
 def noisy(stars, rng):
     """Proper motions good to 0.1 mas/yr."""
     kicks = np.array([[0], [1], [1]]) * 0.1 * 4.74 * frame.radii(stars) * rng.normal(size=(3, stars.shape[1]))
-    return np.vstack([stars[:3], stars[3:] + (frame.axes(stars) * kicks[:, None]).sum(axis=0)])
+    return np.vstack([stars[:3], stars[3:] + (frame.spherical_axes(stars) * kicks[:, None]).sum(axis=0)])
 
 
 def with_outlier(stars, _):
@@ -130,9 +130,43 @@ def test_other_files_are_refused(estimator, tmp_path, monkeypatch):
         halo.load_estimator(path)
 
 
-def test_a_file_of_format_1_still_gives_its_answer():
+@dataclass(frozen=True)
+class Oblate(halo.Prior):
+    roundest: float = 1.0
+
+    def contains(self, theta):
+        return super().contains(theta) & (theta[..., 3] <= self.roundest)
+
+
+class Cored(halo.Basis):
+    def pair(self, r):
+        return super().pair(r + 1)
+
+
+def test_a_users_classes_are_saved_as_they_are_or_refused(estimator, tmp_path):
+    prior = Oblate(**halo.first_infall_prior().as_fields(), roundest=0.9).with_anisotropy()
+    own = replace(
+        estimator,
+        compression=replace(estimator.compression, basis=Cored(5, 30), shells=(2, 3)),
+        likelihood=replace(estimator.likelihood, prior=prior),
+        checks=replace(estimator.checks, prior=prior),
+    )
+    own.save(path := tmp_path / "own.safetensors")
+    opened = halo.load_estimator(path)
+    assert (type(opened.prior), opened.prior.roundest, opened.likelihood.prior) == (Oblate, 0.9, prior)
+    assert (opened.compression.basis, opened.compression.shells) == (Cored(5, 30), (2, 3))
+
+    class Lenient(halo.Checks):
+        pass
+
+    with pytest.raises(TypeError, match="a Lenient cannot be saved"):
+        replace(estimator, checks=Lenient(**vars(estimator.checks))).save(path)
+
+
+@pytest.mark.parametrize("version", range(1, module.FORMAT + 1))
+def test_a_file_of_each_format_still_gives_its_answer(version):
     """A tiny estimator, and what it made of fixed stars when it was saved."""
-    saved = halo.load_estimator(RELEASED / "estimator-format-1.safetensors")
+    saved = halo.load_estimator(RELEASED / f"estimator-format-{version}.safetensors")
     stars = np.sin(np.arange(600.0) ** 2).reshape(6, 100) * 12 + np.repeat([35, 20], 3)[:, None]
     summaries, expected = saved.compression(stars), saved.provenance["check"]
     np.testing.assert_allclose(summaries, expected["summaries"], rtol=1e-6)

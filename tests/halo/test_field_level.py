@@ -2,11 +2,9 @@ import numpy as np
 import pytest
 
 from helpers import halo
-from helpers.halo import flow
 from helpers.halo.flow import FieldLikelihood, from_normal, to_normal
 from helpers.halo.model import frame
 from helpers.halo.summaries.scores import Exact
-from helpers.inference.training.loop import train
 from helpers.inference.training.schedule import Schedule
 
 THETA = halo.FIDUCIAL.theta[:4]
@@ -21,13 +19,12 @@ def test_the_map_to_the_flows_coordinates_inverts_and_has_its_jacobian(stars):
 
 
 def test_a_short_training_nears_the_exact_density_and_survives_saving(stars, tmp_path):
-    architecture = flow.architecture(width=32, depth=2)
-    flow = FieldLikelihood(architecture, architecture.build(), {})
+    splits = [(THETA, stars[:, 20_000:])], [(THETA, stars[:, 5000:20_000])]
+    schedules = Schedule(1, learning_rate=1e-9), Schedule(300, batch_size=2048, learning_rate=6e-3, checks=3)
+    untrained, flow = (FieldLikelihood.fit(*splits, schedule, width=32, depth=2) for schedule in schedules)
     held_out = stars[:, :5000]
     exact = Exact().log_density(held_out, THETA)
-    before = (exact - flow.log_density(held_out, THETA)).mean()
-    examples = (flow.examples(part, THETA) for part in (stars[:, 20_000:], stars[:, 5000:20_000]))
-    train(flow.network, *examples, Schedule(300, batch_size=2048, learning_rate=6e-3, checks=3))
+    before = (exact - untrained.log_density(held_out, THETA)).mean()
     assert 0 < (exact - flow.log_density(held_out, THETA)).mean() < 0.6 * before
 
     flow.save(tmp_path / "flow.safetensors")

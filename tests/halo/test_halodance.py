@@ -7,15 +7,11 @@ import pytest
 from astropy.table import Table
 
 from helpers import halo
-from helpers.halo import datasets, field_stages, flow, halodance, local, summary_stages
-from helpers.halo.campaign import SPLITS, Campaign
-from helpers.halo.flow import FieldLikelihood
+from helpers.halo import halodance
 from helpers.halo.prior import Prior
-from helpers.halo.summaries.basis import nfw_basis
-from helpers.halo.summaries.compression import Compression, Moped
-from helpers.inference.training.schedule import Schedule
-from helpers.pipeline.contents import halo_jobs
-from helpers.pipeline.run import Run
+from helpers.inference.fisher import Realisations
+from helpers.inference.likelihood import Likelihood
+from helpers.pipeline.recipes import recipe_of_call
 
 SNAPSHOTS = runpy.run_path(str(Path(__file__).with_name("snapshots.py")))
 
@@ -65,6 +61,7 @@ def test_the_real_tables_give_the_runs_and_their_id_limits(reference):
     for row in Table.read(reference / "halodance" / "isotropic_snapshot_info_excerpt.csv"):
         assert halodance.last_milky_way_id(1e11 * models[row["index"]].theta[0]) == row["mw_id_limit"]
     theta = np.array([model.theta for model in models])
+    assert len(np.unique(theta, axis=0)) == len(theta)  # a run is found by its parameters
     prior = Prior.around(theta)
     assert prior.contains(theta).all()
     assert np.median(prior.sample(np.random.default_rng(0), (4000,))[:, 3]) == pytest.approx(0.75, abs=0.03)
@@ -89,34 +86,38 @@ def test_a_table_as_a_spreadsheet_saves_it_reads_the_same_or_says_why_not(suite,
             halodance.read_models(tmp_path, "isotropic")
     path.write_text(text)
     with pytest.raises(ValueError, match="holds 0 of the files"):
-        Campaign(dict.fromkeys(SPLITS, 1), halodance=str(tmp_path)).thetas("test")
+        halo.HaloDance(tmp_path).splits(halo.FIDUCIAL.theta[:4], np.random.default_rng(0))
 
 
-def test_the_later_stages_run_on_snapshots(suite, tmp_path, monkeypatch):
-    (tmp_path / "data").mkdir()
-    (tmp_path / "data" / "profiles.toml").write_text("[tiny.halo]\nlikelihood_steps = 10")
-    monkeypatch.chdir(tmp_path)
-    run, sizes = Run("tiny"), dict.fromkeys(SPLITS, 2) | {"training": 94, "validation": 12, "test": 12}
-    datasets.store_catalogues(run, Campaign(sizes, n_stars=1000, halodance=str(suite)))
-    assert datasets.load_setup(run).from_snapshots == ["training", "validation", "test", "example", "radial"]
-    masses = [set(map(tuple, datasets.load_split(run, split)[0])) for split in SPLITS[:4]]
-    assert sum(map(len, masses)) == len(set().union(*masses)) == 60
+def test_a_suite_gives_only_what_it_has(suite):
+    source, rng = halo.HaloDance(suite), np.random.default_rng(0)
+    (theta,) = source.splits(halo.FIDUCIAL.theta[:4], rng)["example"]
+    assert np.unique(source.draw(theta, 1000, rng), axis=1).shape == (6, 1000)
+    with pytest.raises(ValueError, match="not the 5,000 needed"):
+        source.draw(theta, 5000, rng)
+    with pytest.raises(ValueError, match="holds 0 anisotropic runs"):
+        source.draw(np.append(theta, [0.4, 0.1]), 1000, rng)
 
-    field_stages.train_flow(run, flow.architecture(width=16, depth=1, steps=1), Schedule(60, checks=2))
-    assert isinstance(local.star_model(run), FieldLikelihood)
-    local.store_scores(run, 4000)
-    local.store_realisations(run, 30, 2)
-    field_stages.store_peaks(run, 1)
-    assert list(field_stages.load_peaks(run)) == ["flow matching"]
-    moped = Moped.measure(nfw_basis(), local.load_scored(run)).compression(30)
-    score = Compression(nfw_basis(), summary_stages.store_weights(run, 30, 1, 1000)["score"])
-    summary_stages.store_summaries(run, moped, score)
-    assert summary_stages.load_realisations(run)["joint"].shifted.shape == (4, 2, 2, 19)
 
-    splits = summary_stages.load_summaries(run, "moments")
-    report = summary_stages.fit_likelihood(run, splits).diagnose(*splits["test"])
-    assert np.corrcoef(report.truth[:, 3], report.medians[:, 3])[0, 1] > 0.9
-
-    before = halo_jobs.fingerprint(str(suite))
+def test_a_changed_snapshot_changes_the_key(suite):
+    before = recipe_of_call(halo.HaloDance(suite).draw)
+    assert recipe_of_call(halo.HaloDance(suite).draw) == before
     (suite / "isotropic_MW_halo" / "Model_0" / "snapshot_100.hdf5").touch()
-    assert halo_jobs.fingerprint(str(suite)) != before
+    assert recipe_of_call(halo.HaloDance(suite).draw) != before
+
+
+def test_the_later_stages_run_on_snapshots(suite, run_notebook):
+    made = run_notebook("simulation", halodance=str(suite), n_stars=1000)
+    assert made.design["n_body"] == ["training", "validation", "test", "example", "radial"]
+    runs = [set(map(tuple, made.catalogues[split].read("catalogues", "theta"))) for split in made.design["n_body"][:4]]
+    assert sum(map(len, runs)) == len(set().union(*runs)) == 60
+
+    field_level = run_notebook("field_level")
+    assert isinstance(field_level.make.source, halo.FieldLikelihood)
+    assert list(field_level.peaks) == ["flow matching"]
+
+    summaries = run_notebook("compression").summaries
+    assert Realisations.gather(*summaries["joint"]["local"]).shifted.shape == (4, 2, 2, 19)
+    splits = summaries["moments"]
+    report = Likelihood.fit(made.prior, splits["training"], splits["validation"], 10).diagnose(*splits["test"])
+    assert np.corrcoef(report.truth[:, 3], report.medians[:, 3])[0, 1] > 0.9

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from helpers import halo
-from helpers.halo.campaign import SPLITS, Campaign
+from helpers.dynamics.units import GYR
 from helpers.halo.model import orbit
 from helpers.halo.prior import RANGES, first_infall_prior
 
@@ -39,6 +39,13 @@ def test_the_tracers_lmc_ends_where_the_real_one_is():
     np.testing.assert_allclose(orbit.satellite(halo.FIDUCIAL.theta, 100).track[-1, :3], orbit.LMC_TODAY[:3])
 
 
+def test_a_galaxy_gives_its_lmcs_past():
+    past = halo.FIDUCIAL.lmc_orbit(orbit.DURATION / GYR, 100)
+    np.testing.assert_allclose(past[:3, ::-1].T, orbit.satellite(halo.FIDUCIAL.theta, 100).track[:, :3])
+    with pytest.raises(ValueError, match="no LMC"):
+        halo.Galaxy(1e12, 0, 10, 1).lmc_orbit(1)
+
+
 def test_a_heavy_milky_way_has_met_the_lmc_before():
     assert halo.FIDUCIAL.first_infall
     assert not halo.Galaxy(1.8e12, 1.5e11, 9.415, 1).first_infall
@@ -52,15 +59,17 @@ def test_the_prior_is_the_first_infalls_and_is_normalised():
     assert prior.with_anisotropy().contains(prior.with_anisotropy().sample(np.random.default_rng(0), (5, 40))).all()
 
 
-def test_a_campaigns_splits_are_distinct_first_infalls_of_the_right_kind():
-    campaign = Campaign(dict.fromkeys(SPLITS, 60), seed=4)
-    thetas = {split: campaign.thetas(split) for split in SPLITS}
-    assert all(theta.shape == (60, 6) for theta in thetas.values())
+def test_the_splits_are_distinct_first_infalls_of_the_right_kind(run_notebook):
+    made = run_notebook("simulation", halo_seed=4, n_stars=100)
+    thetas = {split: dataset.read("catalogues", "theta") for split, dataset in made.catalogues.items()}
+    assert {split: theta.shape for split, theta in thetas.items()} == {k: (n, 6) for k, n in made.sizes.items()}
     assert all(orbit.first_infall(point) for theta in thetas.values() for point in theta)
-    assert len(np.unique(np.concatenate(list(thetas.values()))[:, 0])) == 7 * 60 + 1
+    masses = np.concatenate(list(thetas.values()))[:, 0]
+    assert len(np.unique(masses)) == len(masses) - made.sizes["example"] + 1
     assert not thetas["test"][:, 4:].any()
     radial = halo.Galaxy.from_theta(thetas["radial"][0])
     r = np.array([30.0, 120.0])
     np.testing.assert_allclose(radial.beta(r), -0.15 + 0.2 * (1 + 3 * r / (r + radial.scale_radius)))
-    first, again = (campaign.stars("test", 0, thetas["test"][0]) for _ in range(2))
-    np.testing.assert_array_equal(first, again)
+    first, second = made.catalogues["example"].read("catalogues", "stars")
+    again = halo.Catalogues(halo.Exact(), thetas["example"], 100, [4, 3, 1])("catalogues", 1)["stars"]
+    assert (again == second).all() and (again != first).all()

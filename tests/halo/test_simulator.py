@@ -8,15 +8,18 @@ from hypothesis import strategies as st
 from scipy.integrate import cumulative_trapezoid
 
 from helpers import halo
-from helpers.halo import sky, stationarity
 from helpers.halo.model import frame
 from helpers.halo.model.simulator import read_stars
 from helpers.halo.model.tracers import Tracers
-from helpers.halo.summaries.scores import Exact, score
+from helpers.halo.summaries.scores import Exact, Scored
 from helpers.inference.fisher import widths
-from helpers.plots import halo_style
 
 OBLATE_RADIAL = halo.Galaxy(1e12, 1e11, 7, 0.6).radial()
+
+
+@pytest.fixture(scope="module")
+def simulation(functions_of):
+    return functions_of("simulation")
 
 
 @settings(max_examples=10)
@@ -43,41 +46,39 @@ def test_north_and_east_point_the_usual_way():
     np.testing.assert_allclose(frame.spherical_velocities(np.array([[50.0, 0, 0, 1, 2, 3]]).T)[:, 0], [1, 3, 2])
 
 
-def test_the_wake_is_as_strong_as_the_papers(stars):
-    np.testing.assert_allclose(sky.velocity_rms(stars), halo_style.PAPER["sky_rms"], rtol=0.2)
+def test_the_wake_is_as_strong_as_the_papers(stars, simulation):
+    np.testing.assert_allclose(simulation.velocity_rms(stars), halo.PAPER["sky_rms"], rtol=0.2)
 
 
 @pytest.mark.parametrize("q", [0.5, 1, 1.5])
 @pytest.mark.parametrize("radial", [False, True])
-def test_with_no_lmc_a_halo_is_stationary_and_as_asked(q, radial):
+def test_with_no_lmc_a_halo_is_stationary_and_as_asked(q, radial, simulation):
     galaxy = replace(halo.FIDUCIAL, flattening=q)
     galaxy = galaxy.radial() if radial else galaxy
-    start, end = stationarity.in_isolation(galaxy, 400_000)
-    assert max(start.drift(end)) < 0.03
-    np.testing.assert_allclose(start.beta, galaxy.beta(np.array([43, 73, 103])), atol=0.08)
-    np.testing.assert_allclose(start.flattening, q, rtol=0.2 if radial else 0.07)
+    start, end = simulation.in_isolation(galaxy, 400_000, 0)
+    assert np.abs(end / start - 1).max() < 0.03
+    np.testing.assert_allclose(1 - (start[:, 3] / start[:, 2]) ** 2, galaxy.beta(np.array([43, 73, 103])), atol=0.08)
+    np.testing.assert_allclose(start[:, 1], q, rtol=0.2 if radial else 0.07)
 
 
-def test_an_anisotropic_halo_needs_its_settling():
+def test_an_anisotropic_halo_needs_its_settling(simulation):
     tracers = Tracers(replace(halo.FIDUCIAL, flattening=1.5, lmc_mass=0).radial())
     raw = tracers.sampler.sample(200_000, np.random.default_rng(0))
-    assert max(stationarity.structure(raw).drift(stationarity.structure(tracers.run(raw)))) > 0.05
+    assert np.abs(simulation.structure(tracers.run(raw)) / simulation.structure(raw) - 1).max() > 0.05
 
 
 @pytest.mark.parametrize("beta", [0, 0.4])
-def test_a_round_halo_follows_the_dark_matter_and_obeys_the_jeans_equation(beta):
+def test_a_round_halo_follows_the_dark_matter_and_obeys_the_jeans_equation(beta, simulation):
     tracers = Tracers(replace(halo.FIDUCIAL, anisotropy=beta))
-    found = stationarity.structure(tracers.sampler.sample(500_000, np.random.default_rng(0)))
+    counts, _, sigma_r, *_ = simulation.structure(tracers.sampler.sample(500_000, np.random.default_rng(0))).T
 
     r = np.geomspace(1e4, 25, 4000)
     density = 1 / (r * (r + tracers.galaxy.scale_radius) ** 3)
     depth = tracers.equilibrium.depth(r[:, None], np.linspace(0.05, 0.95, 10)).mean(axis=1)
     pressure = cumulative_trapezoid(density * r ** (2 * beta), depth, initial=0) / r ** (2 * beta)
     shells = np.array([(low < r) & (r < low + 30) for low in frame.EDGES[:3]]) * r**3
-    np.testing.assert_allclose(
-        found.counts / found.counts.sum(), shells @ density / (shells @ density).sum(), rtol=0.02
-    )
-    np.testing.assert_allclose(found.dispersions[0], np.sqrt(shells @ pressure / (shells @ density)), rtol=0.012)
+    np.testing.assert_allclose(counts / counts.sum(), shells @ density / (shells @ density).sum(), rtol=0.02)
+    np.testing.assert_allclose(sigma_r, np.sqrt(shells @ pressure / (shells @ density)), rtol=0.012)
 
 
 @pytest.mark.parametrize("galaxy", [halo.FIDUCIAL, OBLATE_RADIAL])
@@ -124,7 +125,7 @@ def test_the_likelihood_sums_over_stars_in_any_units(catalogue):
 def test_the_exact_fisher_widths_do_not_depend_on_the_numerical_steps(stars):
     some, theta = stars[:, :12_000].astype(float), halo.FIDUCIAL.theta[:4]
     found = [
-        widths(score(Exact(refinement), some, theta, step).fisher(5000))
+        widths(Scored.of(Exact(refinement), some, theta, step).fisher(5000))
         for refinement, step in ((1, 1e-3), (2, 1e-3), (1, 1e-5), (1, 1e-2))
     ]
     np.testing.assert_allclose(found[1:], [found[0]] * 3, rtol=0.05)
@@ -143,6 +144,18 @@ def test_the_exact_fisher_widths_do_not_depend_on_the_numerical_steps(stars):
 def test_a_bad_galaxy_is_refused_by_name(change, message):
     with pytest.raises(ValueError, match=message):
         replace(halo.FIDUCIAL, **change)
+
+
+def test_a_users_kind_of_galaxy_is_drawn_as_it_is():
+    class Radial(halo.Galaxy):
+        isotropic = False
+
+        def beta(self, r):
+            return np.full_like(r, 0.5)
+
+    stars = Exact(like=Radial(1e12, 1e11, 10, 1)).draw(halo.FIDUCIAL.theta, 5000, np.random.default_rng(0))
+    sigma_r, sigma_b, _ = frame.spherical_velocities(stars).std(axis=1)
+    assert 1 - (sigma_b / sigma_r) ** 2 == pytest.approx(0.5, abs=0.1)
 
 
 def test_bad_calls_are_refused(catalogue):

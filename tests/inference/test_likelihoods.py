@@ -1,5 +1,8 @@
 """Each tool meets a problem whose answer is known: mostly a linear model with Gaussian noise."""
 
+import runpy
+from pathlib import Path
+
 import numpy as np
 import pytest
 import torch
@@ -10,18 +13,19 @@ from scipy.special import comb
 
 from helpers.inference.box import Box
 from helpers.inference.diagnostics import Report
-from helpers.inference.fisher import Realisations, find_peaks, widths
+from helpers.inference.fisher import Realisations, widths
 from helpers.inference.information import information_gains
 from helpers.inference.likelihood import Likelihood
 from helpers.inference.networks.architecture import Architecture
 from helpers.inference.polynomial import monomials
-from helpers.inference.samplers import batched_posteriors, nested_samples
+from helpers.inference.samplers import batched_posteriors
 from helpers.inference.training.loop import Examples, train
 from helpers.inference.training.schedule import Schedule
 
 BOX = Box((-1.0, 2.0), (1.0, 6.0), (False, False))
 SLOPES = np.array([[40.0, 10, -20], [30, -5, -10]])
 FISHER = SLOPES @ SLOPES.T
+functions_of = runpy.run_path(str(Path(__file__).parents[1] / "halo" / "cells.py"))["functions_of"]
 
 
 def log_likelihood(data, theta):
@@ -69,7 +73,7 @@ def test_both_samplers_find_the_known_posterior():
     truths = np.array([[0.1, 4.0], [-0.5, 3.0]])
     posteriors = list(batched_posteriors(log_likelihood, truths @ SLOPES, BOX))
     found = [posterior.draw(20_000, np.random.default_rng(0)).theta for posterior in posteriors]
-    found.append(nested_samples(log_likelihood, truths[0] @ SLOPES, BOX, 400))
+    found.append(functions_of("inference").nested_samples(log_likelihood, truths[0] @ SLOPES, BOX, 400, 0))
     for samples, truth, tolerance in zip(found, truths[[0, 1, 0]], (0.03, 0.03, 0.1), strict=True):
         assert (np.abs(samples.mean(axis=0) - truth) < tolerance * widths(FISHER)).all()
         np.testing.assert_allclose(np.cov(samples.T), np.linalg.inv(FISHER), rtol=1.5 * tolerance)
@@ -134,6 +138,13 @@ def test_noisy_derivatives_inflate_a_fisher_matrix_unless_debiased():
     assert np.mean([each.fisher(debias=False)[0, 0] for each in trials]) > 2 * FISHER[0, 0]
 
 
+def test_summaries_at_the_points_asked_for_give_the_derivatives():
+    points = Realisations.points(np.array([-0.5, 4.0]), [0.1, 0.02], central=7, shifted=3)
+    found = Realisations.gather(points, points @ SLOPES)
+    assert (found.central.shape, found.shifted.shape) == ((7, 3), (2, 2, 3, 3))
+    np.testing.assert_allclose(found.derivatives, SLOPES)
+
+
 def test_the_covariance_term_has_its_known_value():
     term = realisations(np.random.default_rng(0), 50_000, 50_000, stretch=30).covariance_term()
     np.testing.assert_allclose(term, [[30**2 / 2, 0], [0, 0]], atol=30)
@@ -141,6 +152,7 @@ def test_the_covariance_term_has_its_known_value():
 
 def test_peaks_of_exact_quadratics_are_found():
     truths = np.array([[0.1, 4.0], [0.2, 3.9], [0.0, 4.1]])
+    find_peaks = functions_of("field_level").find_peaks
     peaks = find_peaks(lambda theta: log_likelihood(truths @ SLOPES, theta[:, None]), truths[0], np.diag([900.0, 300]))
-    np.testing.assert_allclose(peaks.centres, truths, atol=1e-8)
-    np.testing.assert_allclose(peaks.curvatures, [FISHER] * 3)
+    np.testing.assert_allclose(peaks["centres"], truths, atol=1e-8)
+    np.testing.assert_allclose(peaks["curvatures"], [FISHER] * 3)

@@ -1,7 +1,7 @@
 """Many test particles in a rigid flattened halo, bulge and disc, passed by a rigid Hernquist satellite.
 
 The leapfrog is reversible and keeps phase-space volume, so running it backwards gives exact densities.
-As in `swarm`, particles go through in blocks that stay in the cache, and each loop is vectorised.
+As in `integrator`, particles go through in blocks that stay in the cache, and each loop is vectorised.
 """
 
 from typing import NamedTuple
