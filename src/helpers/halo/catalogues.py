@@ -24,5 +24,6 @@ class Catalogues:
     seed: Sequence[int]
 
     def __call__(self, _split: str, index: int) -> dict[str, Array]:
+        """The row at an ``index``, whatever its split is called."""
         theta, rng = self.theta[index], np.random.default_rng([*self.seed, index])
         return {"theta": theta, "stars": self.source.draw(theta, self.n_stars, rng)}

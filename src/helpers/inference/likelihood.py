@@ -71,7 +71,7 @@ class Likelihood:
 
     @torch.no_grad()
     def __call__(self, summaries: np.ndarray, theta: np.ndarray, weight: float = 1.0) -> np.ndarray:
-        """The log likelihood, up to a constant. The leading axes of the two broadcast to those of ``theta``.
+        """The log likelihood, up to a constant. The leading axes of ``summaries`` broadcast to those of ``theta``.
 
         ``weight`` is the data's size as a multiple of the simulations', which divides the covariance.
         """

@@ -32,7 +32,7 @@ def in_shells(stars: Array, shells: Collection[int]) -> Array:
 
 @dataclass(frozen=True)
 class Compression(Recorded):
-    """A few weighted sums of a catalogue's coefficients. Call it on stars (6, n), in kpc and km/s."""
+    """A few weighted sums of a catalogue's coefficients."""
 
     #: Gives the coefficients.
     basis: Basis
@@ -55,6 +55,7 @@ class Compression(Recorded):
         return self.weights.reshape(len(self.weights), -1) @ coefficients[..., : self.weights.shape[-1]].ravel()
 
     def __call__(self, stars: Array) -> Array:
+        """The summaries of ``stars`` (6, n), in kpc and km/s."""
         seen = stars if self.shells == SHELLS else stars[:, in_shells(stars, self.shells)]
         return self.of_coefficients(self.basis.coefficients(seen))
 
