@@ -5,28 +5,23 @@
 # blurs what is particular to each. This page starts from a shipped estimator.
 
 # %% tags=["parameters"]
-profile = "laptop"
+profile = None
 refined_scenario = "ideal_6d"
 refinement_seed = 0
 
-# %% tags=["hide-cell"]
+# %%
+import matplotlib.pyplot as plt
 import numpy as np
 
-from helpers import page, stream
-from helpers.pipeline import studies
-from helpers.pipeline.contents import stream_jobs
-from helpers.pipeline.run import Run
-from helpers.stream import paper, study_figures
-from helpers.stream.prior import MASS, B
-
-run = Run(profile)
+from helpers import page, plots, stream
+from helpers.pipeline import Run, load_study
 
 # %% [markdown]
 # ## The method
 #
 # Each round does three things.
 #
-# 1. It simulates impacts from the prior, truncated to the region that holds 99.9% of the posterior {cite:p}`deistler2022`.
+# 1. It simulates impacts from the prior, truncated to the region that holds 99.9% of the posterior ([Deistler et al. 2022](https://arxiv.org/abs/2210.04815)).
 # 2. It learns the likelihood $L$ there, of the dozen combinations of features that tell those impacts apart. A likelihood does
 #    not depend on where its simulations were drawn, so the prior stays the original one.
 # 3. Inside the region, it makes the posterior $L^a q^b$, where $q$ is the amortised one. The powers are fitted on held-out
@@ -38,40 +33,69 @@ run = Run(profile)
 #
 # ## The mock AAU
 #
-# The posterior of any of the paper's scenarios has `refine`; those of `flexible` and `real_stream` cannot be refined. With no arguments it takes a few minutes on two cores; this copy's profile asks for
-# {glue:text}`rounds` × {glue:text}`n_streams:,` streams.
+# The posterior of any of the paper's scenarios has `refine`; those of `flexible` and `real_stream` cannot be refined. With no arguments it takes a few minutes on two cores.
 
 # %%
 stars = stream.simulate(stream.MOCK_AAU, seed=refinement_seed)
 seen = stream.observe(stars, refined_scenario, seed=refinement_seed)
 amortised = stream.load_estimator(refined_scenario).posterior(seen)
 
-effort = stream_jobs.refinement_effort(run)
+effort = Run(profile).settings["stream"]["refinement"]
 refined = amortised.refine(**effort, seed=refinement_seed)
 
 # %% tags=["hide-input"]
-truth = paper.table_2_columns(stream.MOCK_AAU.theta)
+truth = plots.table_2_columns(stream.MOCK_AAU.theta)
 rows = [("truth", *(f"{value:.3g}" for value in truth))]
 for name, posterior in {"amortised": amortised, "refined": refined}.items():
-    intervals = paper.intervals(posterior.sample(4_000, seed=0))
-    rows.append((name, *paper.typeset(intervals, 1)))
-page.table(["", *paper.TABLE_2], rows)
+    intervals = plots.intervals(posterior.sample(4_000, seed=0))
+    rows.append((name, *plots.typeset(intervals, 1)))
+page.table(["", *plots.TABLE_2], rows)
+page.say(
+    f"This copy's profile asks for {effort['n_streams']:,} streams a round, with `rounds={effort['rounds']}`."
+)
 
 # %% [markdown]
 # ## Ten impacts and the mock, at full effort
 #
-# This is a [study](../running.md#studies) of `ideal_6d`, with its seed fixed beforehand.
+# This is a [study](../../book/running.md#studies) of `ideal_6d`, with its seed fixed beforehand; [its notebook](../studies/refinement.py)
+# has the code. For each parameter it keeps the median, and how far the 68% interval reaches above and below.
+
+# %%
+study, stages = load_study("refinement"), ("amortised", "refined")
+(mock,), others = study.where(mock=True), study.where(mock=False)
+truths = np.array([row["truth"] for row in others])
+spreads = {
+    name: np.array([row[f"{name}_spread"] for row in others]) for name in stages
+}
+widths = {name: np.log(10) * spreads[name][:, 0, 1:].mean(1) for name in stages}
+median, above, below = np.moveaxis(spreads["refined"], -1, 0)
+pulls = (truths - median) / np.where(truths > median, above, below)
 
 # %% tags=["hide-input"]
-study = studies.load(run, "refinement")
-(mock,), others = study.where(mock=True), study.where(mock=False)
+colours, labels = {"amortised": "#E69F00", "refined": "#0072B2"}, plots.PARAMETERS
+figure, (left, right) = plt.subplots(1, 2, figsize=(7.4, 3.3))
+left.vlines(truths[:, 0], *(100 * widths[name] for name in stages), "0.7", lw=1)
+for name, colour in colours.items():
+    left.plot(truths[:, 0], 100 * widths[name], "o", color=colour, label=name)
+left.set(xlabel=f"true {labels[0]}", ylabel="width in mass [%]", yscale="log")
+left.legend(loc="lower left")
+right.axvspan(-1.96, 1.96, color="0.9")
+right.plot(pulls.T, range(6), "o", c=colours["refined"], markersize=4, alpha=0.7)
+right.set_yticks(range(6), labels[:6])
+right.set(xlabel="(truth - median) / width", ylim=(5.5, -0.5))
 page.show(
-    study_figures.refinement(study),
+    figure,
     "Ten impacts from the prior. Left: half the 68% interval of the mass, before and after. Right: each true value "
     f"against its refined posterior; about 95% should lie in the band. {study.origin}",
 )
+
+scales = [100 * np.log(10), 100 * np.log(10), 1, 1, 1000, 1]
+offsets = np.subtract(mock["refined_samples"], mock["truth"]) * scales
+labels = ("$M$ [%]", "$r$ [%]", *labels[2:4], "$b$ [pc]", labels[5])
 page.show(
-    study_figures.refined_mock(study),
+    plots.corners(
+        {"refined less true": offsets}, [colours["refined"]], np.zeros(6), labels
+    ),
     "Another draw of the mock, refined, as differences from its true values: 68% and 95% contours.",
 )
 
@@ -79,14 +103,14 @@ page.show(
 # ## Is the mock's bias the network's?
 #
 # The amortised posterior puts the mock's mass too high in draw after draw. If the prior were the cause, the exact posterior
-# would do the same, and so would a refined one, which has the same prior.
+# would do the same, and so would a refined one, which has the same prior. [Another study](../studies/mock_bias.py) keeps five
+# percentiles of the mass over the truth, for fresh draws.
+
+# %%
+bias = load_study("mock_bias")
+ratios = {name: np.array([row[name] for row in bias.rows]).T for name in stages}
 
 # %% tags=["hide-input"]
-bias = studies.load(run, "mock_bias")
-ratios = {
-    name: np.array([row[name] for row in bias.rows]).T
-    for name in ("amortised", "refined")
-}
 page.table(
     ["", "Error of the median", "Width", "68% holds the truth", "95% holds it"],
     [
@@ -102,29 +126,6 @@ page.table(
 )
 page.say(bias.origin)
 
-
-# %% tags=["remove-cell"]
-def widths(rows, name):
-    return np.log(10) * np.array(
-        [np.mean(row[f"{name}_spread"][MASS][1:]) for row in rows]
-    )
-
-
-ranks = np.array([row["refined_ranks"] for row in others])
-page.quote(
-    **effort,
-    before=np.median(widths(others, "amortised")),
-    after=np.median(widths(others, "refined")),
-    inside=(np.abs(ranks - 0.5) < 0.95 / 2).sum(),
-    values=ranks.size,
-    minutes=np.median([row["core_seconds"] for row in study.rows]) / 60,
-    mock_before=np.sqrt(np.mean((ratios["amortised"][2] - 1) ** 2)),
-    mock_after=np.sqrt(np.mean((ratios["refined"][2] - 1) ** 2)),
-    b_before=mock["amortised_spread"][B][0],
-    b=mock["refined_spread"][B][0],
-    b_error=np.mean(mock["refined_spread"][B][1:]),
-)
-
 # %% [markdown]
 # ## Limits
 #
@@ -135,9 +136,15 @@ page.quote(
 # - Nothing changes outside a round's region, so a mode that the amortised posterior missed stays missed.
 #
 # ## Answer
-#
-# In {glue:text}`minutes:.1f` core-minutes, the median width in mass falls from {glue:text}`before:.1%` to
-# **{glue:text}`after:.1%`**, and {glue:text}`inside` of {glue:text}`values` true values lie inside their 95% intervals. The
-# rms error in the mock's mass goes from {glue:text}`mock_before:.0%` to **{glue:text}`mock_after:.1%`**, so its bias is the network's. The paper has a width of 15%, and
-# quotes 4% for the MCMC of Hilmi et al. (2024). Its impact parameter, truly 0.1 kpc, goes from {glue:text}`b_before:.2f` to
-# {glue:text}`b:.4f` ± {glue:text}`b_error:.4f`.
+
+# %% tags=["remove-input"]
+minutes = np.median([row["core_seconds"] for row in study.rows]) / 60
+before, after = (np.median(widths[name]) for name in stages)
+inside = np.abs(np.array([row["refined_ranks"] for row in others]) - 0.5) < 0.95 / 2
+misses = [np.sqrt(np.mean((ratios[name][2] - 1) ** 2)) for name in stages]
+(b_before, *_), (b, *b_reach) = (mock[f"{name}_spread"][4] for name in stages)
+page.say(f"""In {minutes:.1f} core-minutes, the median width in mass falls from {before:.1%} to **{after:.1%}**, and
+{inside.sum()} of {inside.size} true values lie inside their 95% intervals. The rms error in the mock's mass goes from
+{misses[0]:.0%} to **{misses[1]:.1%}**, so its bias is the network's. The paper has a width of 15%, and quotes 4% for the MCMC of
+Hilmi et al. (2024). Its impact parameter, truly {stream.MOCK_AAU.b:g} kpc, goes from {b_before:.2f} to
+{b:.4f} ± {np.mean(b_reach):.4f}.""")

@@ -1,48 +1,73 @@
 # %% [markdown]
 # # What limits the posteriors
 #
-# *Is it the simulations, the features, the network or the time?* Each section changes one of them. They are
-# [studies](../running.md#studies), too long for a build, so this page plots their stored results. Gains are on test streams.
+# *Is it the simulations, the features, the network or the time? And how often is a stream misjudged?* These are
+# [studies](../../book/running.md#studies), too long for a build, so this page shows their stored results. Each links to the
+# notebook that ran it. Gains are on test streams.
 
-# %% tags=["parameters", "remove-cell"]
-profile = "laptop"
+# %%
+import matplotlib.pyplot as plt
+import numpy as np
 
-# %% tags=["hide-cell"]
-from helpers import page
-from helpers.pipeline import studies
-from helpers.pipeline.run import Run
-from helpers.stream import study_figures
-from helpers.stream.experiments import PAPER_BINS
-from helpers.stream.paper import PAPER
-
-run = Run(profile)
-scaling, one_seed, tuning, race = (
-    studies.load(run, name)
-    for name in ("scaling", "one_seed", "tuning", "head_to_head")
-)
+from helpers import page, plots, stream
+from helpers.pipeline import load_study
 
 # %% [markdown]
 # ## The number of simulations
 #
-# Every run here has the same short schedule, of {glue:text}`scaling_steps` steps.
+# Every run of [this study](../studies/scaling.py) has the same short schedule.
+
+# %%
+scaling = load_study("scaling")
 
 # %% tags=["hide-input"]
+gain_label, blue, orange = "information gain [nats]", "#0072B2", "#D55E00"
+styles = {True: ("o-", "with a surrogate"), False: ("s:", "simulations alone")}
+figure, axes = plt.subplots(1, 2, figsize=(7.4, 3.1))
+for axis, name in zip(axes, ("ideal_6d", "present_6d"), strict=True):
+    for surrogate, (style, label) in styles.items():
+        if rows := scaling.where(scenario=name, surrogate=surrogate):
+            x, y = np.array([(row["n_streams"], row["gain"]) for row in rows]).T
+            axis.plot(x, y, style, color=plots.COLOURS[name], ms=4, label=label)
+    axis.axhline(stream.PAPER["gain"][name], **plots.GUIDE, label="the paper")
+    axis.set(title=name, xscale="log", xlabel="training streams", ylabel=gain_label)
+axes[0].legend(loc="lower right")
 page.show(
-    study_figures.scaling(scaling),
-    "Gain against the number of training streams. The surrogate helps where streams are few for the schedule. "
-    f"With the most, this short one never repeats a stream often, and is itself the limit. {scaling.origin}",
+    figure,
+    f"Gain against the number of training streams, in {scaling.settings['steps']} steps. The surrogate helps where "
+    "streams are few for the schedule. With the most, this short one never repeats a stream often, and is itself the "
+    f"limit. {scaling.origin}",
 )
 
 # %% [markdown]
 # ## Features, network and time
 #
-# Given all those streams and no surrogate, our network gains {glue:text}`on_ours:.1f` nats from our features and
-# {glue:text}`on_theirs:.1f` from the paper's. Below, the paper's features and network get one core-hour on the same streams, with
-# its schedule shrunk to fit.
+# That study also gives our network the paper's features. In [another](../studies/head_to_head.py), the paper's features and
+# network get one core-hour on the same streams, with its schedule shrunk to fit.
+
+# %%
+on_ours = scaling.where(scenario="ideal_6d", surrogate=False)[-1]["gain"]
+on_theirs = scaling.where(scenario="ideal_6d_paper")[0]["gain"]
+
+race = load_study("head_to_head")
+theirs, *ours = race.rows
+first_ahead = next(row for row in ours if row["gain"] >= theirs["gain"])
 
 # %% tags=["hide-input"]
+page.say(f"""Given all those streams and no surrogate, our network gains {on_ours:.1f} nats from our features and
+{on_theirs:.1f} from the paper's.""")
+figure, axis = plt.subplots(figsize=(6.2, 3.3))
+seconds, _, gains = theirs["history"]
+axis.plot(seconds, gains, color=orange, label="the paper's features and network")
+axis.plot(theirs["seconds"], theirs["gain"], "o", color=orange)
+axis.axhline(theirs["gain"], **plots.GUIDE)
+seconds, gains = np.array([(row["seconds"], row["gain"]) for row in ours]).T
+axis.plot(seconds, gains, "o-", color=blue, label="ours")
+axis.set(xscale="log", xlabel="training time on one core [s]")
+axis.set(ylabel=gain_label, ylim=(0, None))
+axis.legend(loc="lower left")
 page.show(
-    study_figures.head_to_head(race),
+    figure,
     "Gain in ideal_6d against time. Each dot is a whole run, and ours include their surrogate. The curve is the "
     f"paper's run on the validation streams. {race.origin}",
 )
@@ -50,75 +75,134 @@ page.show(
 # %% [markdown]
 # ## One seed
 #
-# All the paper's streams have the same stars, so its networks never meet shot noise. Here the same training, on
-# {glue:text}`seed_streams:,` streams, is run both ways. The last two columns try the one-seed network on fresh stars.
+# All the paper's streams have the same stars, so its networks never meet shot noise. [Here](../studies/one_seed.py) the same
+# training is run both ways. The last two columns try the one-seed network on fresh stars.
+
+# %%
+one_seed = load_study("one_seed")
+fresh, shared = (
+    {row["scenario"]: row for row in one_seed.where(one_seed=each)}
+    for each in (False, True)
+)
+worth = {name: shared[name]["gain"] - fresh[name]["gain"] for name in fresh}
 
 # %% tags=["hide-input"]
-pairs = list(
-    zip(one_seed.where(one_seed=False), one_seed.where(one_seed=True), strict=True)
-)
 page.table(
     [
-        "Scenario",
-        "Gain, fresh",
-        "Gain, one seed",
-        "Difference",
-        "One seed on fresh: gain",
-        "68% covers",
+        *("Scenario", "Gain, fresh", "Gain, one seed", "Difference"),
+        *("One seed on fresh: gain", "68% covers"),
     ],
     [
         (
-            f"`{fresh['scenario']}`",
-            f"{fresh['gain']:.2f}",
-            f"{shared['gain']:.2f}",
-            f"{shared['gain'] - fresh['gain']:+.2f}",
-            f"{shared['other_gain']:.2f}",
-            f"{shared['other_coverage']:.0%}",
+            f"`{name}`",
+            *(f"{fresh[name]['gain']:.2f}", f"{row['gain']:.2f}"),
+            f"{worth[name]:+.2f}",
+            *(f"{row['other_gain']:.2f}", f"{row['other_coverage']:.0%}"),
         )
-        for fresh, shared in pairs
+        for name, row in shared.items()
     ],
 )
-page.say(f"*{one_seed.origin}*")
+page.say(f"*On {one_seed.settings['n_streams']:,} streams. {one_seed.origin}*")
 
 # %% [markdown]
 # ## Tuning
 #
-# As in the paper, Optuna searches `ideal_6d` on streams of its own, for both loss and calibration. It varies
-# the network's sizes, the schedule and the surrogate's training.
+# As in the paper, Optuna [searches](../studies/tuning.py) `ideal_6d` on streams of its own, for both loss and calibration. It
+# varies the network's sizes, the schedule and the surrogate's training. The first trial has the shipped settings.
+
+# %%
+tuning = load_study("tuning")
+tuned = tuning.rows[0]["loss"] - min(row["loss"] for row in tuning.rows)
 
 # %% tags=["hide-input"]
+points = np.array([(row["loss"], row["tarp_mse"] ** 0.5) for row in tuning.rows])
+front = points[[row["on_front"] for row in tuning.rows]]
+front = front[front[:, 0].argsort()]
+figure, axis = plt.subplots(figsize=(6.2, 3.3))
+axis.plot(*points.T, "o", color="0.7", markersize=4, label="trials")
+axis.step(*front.T, "o-", where="post", color=blue, label="Pareto front")
+axis.plot(*points[0], "*", color=orange, ms=11, label="the shipped settings")
+axis.set_xlabel(r"loss, $-\log q(\theta\,|\,x)$ [nats]")
+axis.set(ylabel="TARP's rms distance", ylim=(0, None))
+axis.legend()
 page.show(
-    study_figures.pareto(tuning),
+    figure,
     "Lower is better on both axes. Chance alone gives TARP an rms distance of about 0.01 on these 2,000 streams, so "
     f"the front differs mainly in loss. {tuning.origin}",
 )
 
-# %% tags=["remove-cell"]
-theirs, *ours = race.rows
-first = next(row for row in ours if row["gain"] >= theirs["gain"])
-worth = {one["scenario"]: one["gain"] - fresh["gain"] for fresh, one in pairs}
-page.quote(
-    scaling_steps=scaling.settings["steps"],
-    on_ours=scaling.where(scenario="ideal_6d", surrogate=False)[-1]["gain"],
-    on_theirs=scaling.where(scenario=PAPER_BINS)[0]["gain"],
-    seed_streams=one_seed.settings["n_streams"],
-    their_gain=theirs["gain"],
-    their_minutes=theirs["seconds"] / 60,
-    our_seconds=first["seconds"],
-    sooner=theirs["seconds"] / first["seconds"],
-    our_gain=ours[-1]["gain"],
-    our_minutes=ours[-1]["seconds"] / 60,
-    paper_gain=PAPER["gain"]["ideal_6d"],
-    worth_6d=worth["ideal_6d"],
-    worth_2d=worth["ideal_2d"],
-    tuned=tuning.rows[0]["loss"] - min(row["loss"] for row in tuning.rows),
+# %% [markdown]
+# ## Streams that the model cannot make
+#
+# An estimator that takes the model for exact should [refuse](../../book/stream/networks.md#refusing) them.
+# [This study](../studies/refusals.py) counts the refusals. Only the first row should pass: the rest have no impact, and any that
+# pass can be read as having one.
+
+# %%
+refusals = load_study("refusals")
+
+# %% tags=["hide-input"]
+kinds = {
+    "own": "The simulator's own, from the prior",
+    "hot": "As hot as the real AAU: 0.25 deg and 3 km/s more",
+    "warm": "With half that extra scatter",
+    "gala": "gala's, in other Galaxies",
+}
+named, rows = ("present_6d", "future_6d", "flexible"), []
+for row in refusals.rows:
+    rest = [row[name] for name in stream.SURVEYS if name in row.keys() - named]
+    span = " to ".join(map(str, sorted({min(rest), max(rest)})))
+    counts = (row[name] for name in named)
+    rows.append((kinds[row["kind"]], f"{row['streams']:,}", *counts, span))
+header = ["Streams", "Tried", *(f"`{name}`" for name in named), "The other five"]
+page.table(header, rows, measured="refusals")
+page.say(f"*{refusals.origin}*")
+
+# %% [markdown]
+# ## False and true detections
+#
+# [A report](12_members.py) detects an impact only if it beats both the model's own stream, as the network finds, and a smooth
+# track. [This study](../studies/detection.py) tries that rule on gala's streams, in other Galaxies, and on ours.
+
+# %%
+detection, tally = load_study("detection"), {}
+for group in ("quiet", "hit in ours", "hit in gala"):
+    fitting = detection.where(group=group, fits=True)
+    detected = detection.where(group=group, detected=True)
+    ranks = np.array([row["mass_rank"] for row in detected if "mass_rank" in row])
+    tally[group] = (
+        len(detection.where(group=group)),
+        sum(stream.BayesFactor(row["over_model"], 0).strong for row in fitting),
+        len(detected),
+        *(np.sum(np.abs(ranks - 0.5) < level / 2) for level in (0.68, 0.95)),
+    )
+
+# %% tags=["hide-input"]
+tried, alone, false, *_ = tally["quiet"]
+page.table(
+    [
+        *("Streams", "Tried", "The network alone detects", "Detected"),
+        *("The mass is in its 68% interval", "In its 95%"),
+    ],
+    [
+        ("gala's, with no impact", tried, alone, f"**{false}**", "", ""),
+        ("Ours, hit", *tally["hit in ours"]),
+        ("gala's, hit", *tally["hit in gala"]),
+    ],
+    measured="detection",
 )
+page.say(f"""*The impacts are those of the prior that change velocities by over {detection.settings["least_impulse"]:g} km/s.
+{detection.origin}*""")
 
 # %% [markdown]
 # ## Answer
-#
-# In {glue:text}`their_minutes:.0f` core-minutes the paper's method gains {glue:text}`their_gain:.1f` nats. Ours passes that
-# within {glue:text}`our_seconds:.0f` s, at least **{glue:text}`sooner:.0f` times sooner**, and gains {glue:text}`our_gain:.1f` in
-# {glue:text}`our_minutes:.0f` minutes; the paper's own GPU run reached {glue:text}`paper_gain:.1f`. One seed is worth
-# {glue:text}`worth_6d:.1f` nats in `ideal_6d` and {glue:text}`worth_2d:.1f` in `ideal_2d`. On its short runs, tuning finds
-# {glue:text}`tuned:.1f` nats more than the shipped settings, which were chosen for far longer runs. What no amortised network reaches, [refinement](refinement.ipynb) does.
+
+# %% tags=["remove-input"]
+page.say(f"""In {theirs["seconds"] / 60:.0f} core-minutes the paper's method gains {theirs["gain"]:.1f} nats. Ours passes that
+within {first_ahead["seconds"]:.0f} s, at least **{theirs["seconds"] / first_ahead["seconds"]:.0f} times sooner**, and gains
+{ours[-1]["gain"]:.1f} in {ours[-1]["seconds"] / 60:.0f} minutes; the paper's own GPU run reached
+{stream.PAPER["gain"]["ideal_6d"]:.1f}. One seed is worth {worth["ideal_6d"]:.1f} nats in `ideal_6d` and {worth["ideal_2d"]:.1f}
+in `ideal_2d`. On its short runs, tuning finds {tuned:.1f} nats more than the shipped settings, which were chosen for far longer
+runs. What no amortised network reaches, [refinement](08_refinement.py) does.
+
+Of {tried} quiet streams in other Galaxies, the network alone would detect an impact in {alone}, and a report does in {false}.""")

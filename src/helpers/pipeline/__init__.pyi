@@ -1,3 +1,5 @@
+from .markdown import text as text
+from .reports import source_of as source_of
 from .run import Run as Run
 from .shards import gather as gather
 from .studies import Study as Study

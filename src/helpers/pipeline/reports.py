@@ -25,7 +25,12 @@ FORMAT = 2
 
 
 def source_of(catalog: str | Path, index: int | None) -> dict[str, Any]:
-    """What the samples' header says of the stars that they came from."""
+    """What the samples' header says of the stars that they came from.
+
+    Args:
+        catalog: The file of members.
+        index: Which of its tables was read, or None.
+    """
     with Path(catalog).open("rb") as file:
         sha256 = hashlib.file_digest(file, "sha256").hexdigest()
     return {"FORMAT": FORMAT, "SOURCE": str(Path(catalog).resolve()), "SOURCE_SHA256": sha256, "SOURCE_INDEX": index}

@@ -1,7 +1,6 @@
 """How well a planned survey would measure an impact."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
 
 import numpy as np
 from astropy.table import Table
@@ -16,6 +15,7 @@ from helpers.stream.estimator import Estimator
 from helpers.stream.model.impact import UNITS, Impact
 from helpers.stream.model.simulator import simulate_array
 from helpers.stream.model.streams import AAU
+from helpers.stream.posterior import require_site
 from helpers.stream.prior import MASS, NAMES, RADIUS
 from helpers.stream.scenarios import SURVEYS, surveys_of
 from helpers.stream.shipped import shipped
@@ -28,8 +28,6 @@ GAIA_RELEASES = {
     name: float(proper_motion_uncertainty(18.0, name.lower())[0] / proper_motion_uncertainty(18.0, "dr3")[0])
     for name in ("DR3", "DR4", "DR5")
 }
-#: The share of a posterior that must be within a factor of two of the truth, for a mass to count as measured.
-MEASURED = 0.68
 _DEPTHS = (16.0, 24.0)
 _WHOLE_STREAM, _SPARE, _SAMPLES, _MOST_DRAWS = 12_000, 1.5, 400, 10_000
 
@@ -98,11 +96,28 @@ def _features(estimator: Estimator, samples: Sequence[Sample], surveys: Sequence
     return [member.features(sample, member.survey)[0] for member, sample in zip(members, read, strict=True)]
 
 
-def _draws(
-    impact: Impact, surveys: Sequence[Survey], estimator: Estimator, n_draws: int, rng: np.random.Generator
-) -> Array:
-    """Posterior samples, for each draw of the stars and the noise; shape (draws, samples, 6)."""
-    prior, model = estimator.prior, estimator.model
+def rehearse(
+    impact: Impact, surveys: Sequence[Survey], estimator: Estimator, n_draws: int, seed: Seed = None
+) -> tuple[Array, list[dict[str, Limit]]]:
+    """The posteriors behind a `forecast`: of one impact, with fresh stars and noise each time, and none refused.
+
+    Args:
+        impact: The fly-by. It must lie within the estimator's prior.
+        surveys: Samples of AAU that share no star: the estimator's own, unless it takes any sample.
+        estimator: One for a fixed time and place of impact.
+        n_draws: How many times to draw the stars and the noise.
+        seed: Sets those draws.
+
+    Returns:
+        Points of the prior, of shape (draws, 400, 6), with alpha unwrapped about the truth; and for each draw, by
+        name, the 95% limit of each parameter that crowds against the prior's edge.
+    """
+    if not isinstance(impact, Impact):
+        raise TypeError(f"impact must be an Impact, not {type(impact).__name__}")
+    prior, model, own = estimator.prior, estimator.model, [member.survey for member in estimator.members]
+    if prior.timed or not (isinstance(own[0], RandomSurvey) or own == list(surveys)):
+        raise ValueError("the estimator must be for one time and place of impact, and for these surveys or for any")
+    require_site(prior, model, model, impact.time, impact.phi1, impact.profile)
     if not prior.contains(impact.theta):
         k = int(np.argmax((impact.theta < prior.low) | (impact.theta > prior.high)))
         low, high = (10 ** end[k] if k in (MASS, RADIUS) else end[k] for end in (prior.low, prior.high))
@@ -114,13 +129,14 @@ def _draws(
         )
     _check_members(surveys)
     n_stars = _WHOLE_STREAM if None in sizes else 100 + int(_SPARE * total)
-    found = []
+    rng, found = np.random.default_rng(seed), []
     with one_thread():
-        for _ in range(n_draws):
+        for _ in range(whole_number("n_draws", n_draws, _MOST_DRAWS)):
             stars = in_window(simulate_array(impact, n_stars, rng, model), model)
             features = _features(estimator, measure_apart(stars, surveys, model, rng), surveys)
             found.append(estimator.density(*features, rough=True).draw(_SAMPLES, rng).theta)
-    return prior.unwrap(np.array(found), impact.theta)
+    draws = prior.unwrap(np.array(found), impact.theta)
+    return draws, [edges.limits(theta, prior) for theta in draws]
 
 
 def _typical_limit(limits: Sequence[Limit | None]) -> Limit | None:
@@ -144,49 +160,14 @@ def forecast(impact: Impact, surveys: str | Sequence[Survey], n_draws: int = 100
         ``prior`` is the width with no data. Mass and radius are in dex. If half the draws crowd against the prior's
         edge, the parameter is not measured: those four are infinite, and ``limit`` has the typical 95% limit.
     """
-    if not isinstance(impact, Impact):
-        raise TypeError(f"impact must be an Impact, not {type(impact).__name__}")
     surveys = surveys_of(surveys) if isinstance(surveys, str) else surveys
     if not all(isinstance(survey, Survey) for survey in surveys):
         raise ValueError("a forecast needs definite samples, and this scenario draws its own at random")
-    estimator, n_draws = shipped("flexible"), whole_number("n_draws", n_draws, _MOST_DRAWS)
-    draws = _draws(impact, surveys, estimator, n_draws, np.random.default_rng(seed))
+    estimator = shipped("flexible")
+    draws, found = rehearse(impact, surveys, estimator, n_draws, seed)
     low, median, high = np.percentile(draws - impact.theta, [16, 50, 84], axis=1)
-    found = [edges.limits(theta, estimator.prior) for theta in draws]
     limits = [str(_typical_limit([each.get(name) for each in found]) or "") for name in NAMES]
     figures = [*np.percentile((high - low) / 2, [50, 16, 84], axis=0), np.sqrt((median**2).mean(axis=0))]
     columns = dict(zip(("width", "best", "worst", "error"), np.where(limits, np.inf, figures), strict=True))
     units = ["dex" if k in (MASS, RADIUS) else str(UNITS[name]) for k, name in enumerate(NAMES)]
     return Table({"parameter": NAMES, "unit": units, **columns, "prior": 0.34 * estimator.prior.span, "limit": limits})
-
-
-def with_mass(impact: Impact, mass: float) -> Impact:
-    """The same fly-by at another mass. The radius goes as its square root, as in cold dark matter, within the prior."""
-    prior = shipped("flexible").prior
-    radius = np.clip(impact.radius * (mass / impact.mass) ** 0.5, 10 ** prior.low[RADIUS], 10 ** prior.high[RADIUS])
-    return replace(impact, mass=mass, radius=float(radius))
-
-
-def share_within_two(impact: Impact, scenario: str, masses: Array, n_draws: int, seed: int = 0) -> Array:
-    """At each mass, how much of the scenario's own posterior is within a factor of two of it; the mean over draws.
-
-    A draw that gives only a limit counts for none, since the prior's edge is what narrows it.
-    """
-    rng, surveys, estimator = np.random.default_rng(seed), surveys_of(scenario), shipped(scenario)
-    shares = []
-    for mass in masses:
-        draws = _draws(with_mass(impact, mass), surveys, estimator, n_draws, rng)
-        measured = ["mass" not in edges.limits(theta, estimator.prior) for theta in draws]
-        shares.append((np.abs(draws[..., MASS] - np.log10(mass)) < np.log10(2)).mean(axis=1) @ measured / n_draws)
-    return np.array(shares)
-
-
-def smallest_masses(masses: Array, shares: Mapping[str, Array]) -> dict[str, float]:
-    """The mass at which each scenario's share first reaches `MEASURED`; infinite if it never does."""
-    found = {}
-    for name, share in shares.items():
-        about = slice(max((first := int(np.argmax(share >= MEASURED))) - 1, 0), first + 1)
-        found[name] = (
-            10 ** np.interp(MEASURED, share[about], np.log10(masses[about])) if share[first] >= MEASURED else np.inf
-        )
-    return found

@@ -21,6 +21,9 @@ _STRAY_INTERLOPERS, _STRAY_SIGMAS = 4.0, 10.0
 
 
 class Members(NamedTuple):
+    """What `read_members` made of a table."""
+
+    #: The stars that are used, with NaN for what was not measured.
     sample: Sample
     #: Where each star of the sample is in the table.
     rows: Array
@@ -29,7 +32,12 @@ class Members(NamedTuple):
 
 
 def offsets_from_track(values: Array, model: Stream) -> Array:
-    """Stars (6, n) less the unperturbed track; shape (5, n)."""
+    """The observables but phi1, less the unperturbed stream's at each star's phi1; shape (5, n).
+
+    Args:
+        values: The observables (6, n), in the units of `survey.UNITS`.
+        model: The stream.
+    """
     track = Offsets.of(model)
     return np.array([track.subtract_track(name, values[PHI1], values[k]) for k, name in enumerate(COLUMNS) if k])
 
@@ -46,10 +54,9 @@ def _scatter(offsets: Array) -> float:
 
 def strays(sample: Sample, model: Stream, nuisances: Nuisances) -> Array:
     """Which stars are too far from the rest to be even interlopers."""
-    assert sample.errors is not None
     found = np.zeros(sample.values.shape[1], bool)
     phi1, offsets = sample.values[PHI1], offsets_from_track(sample.values, model)
-    for offset, error, reach in zip(offsets, sample.errors[1:], nuisances.interloper_scatter, strict=True):
+    for offset, error, reach in zip(offsets, sample.uncertainties[1:], nuisances.interloper_scatter, strict=True):
         # A value with a large error, such as 0 +- 300 km/s, says nothing of where its neighbours should be.
         sharp = _in_order(phi1, np.where(error < _STRAY_INTERLOPERS * reach, offset, np.nan))
         if len(sharp) >= _FEWEST_FOR_SCATTER:
@@ -71,10 +78,15 @@ def _optional(table: Table, name: str, suffix: str = "") -> Array:
 
 
 def read_members(table: Table, model: Stream, nuisances: Nuisances | None) -> Members:
-    """Blank, masked and NaN cells are missing values.
+    """A table's stars as an estimator for any sample reads them. Blank, masked and NaN cells are missing values.
 
     A simulated table's column with no errors is exact. Any other's scatter is taken for its error, since to call it
     exact would turn its noise into signal.
+
+    Args:
+        table: Such as `read_catalog` gives.
+        model: The stream, which has the window.
+        nuisances: Those of the estimator's survey. Stars too far out to be their interlopers are left out.
     """
     values, errors = read_observables(table, COLUMNS[:DISTANCE]), np.zeros((6, len(table)))
     for row, name in list(enumerate(COLUMNS))[DISTANCE:]:

@@ -9,11 +9,11 @@ from helpers.files import atomic
 from helpers.stream.model.impact import MOCK_AAU, Impact
 from helpers.stream.model.simulator import simulate
 from helpers.stream.observing import observe
-from helpers.survey import nuisances
 from helpers.survey.models import Survey
+from helpers.survey.nuisances import Nuisances
 from helpers.survey.stars import COLUMNS
 
-#: The example's impact and seed. Many draws have too few stars at the kink to show it; this one has enough.
+#: The impact and the seed of ``data/example.csv``. Many draws have too few stars at the kink; this one has enough.
 EXAMPLE = MOCK_AAU, 1
 
 _SURVEY = Survey("mock", n_stars=260, r_limit=20.5, distance_error=0.05, gaia_scale=1.0, spectrograph="S5")
@@ -23,10 +23,16 @@ _SHARES = {"distance": 0.2, "pm": 0.9, "vr": 0.7}  # of the stars that have each
 
 
 def write_mock_catalog(path: Path, impact: Impact, seed: int = 0) -> None:
-    """As CSV. It is as wide and as hot as the real AAU, lists one star twice, and has another outside the window."""
+    """Simulate members as wide and as hot as the real AAU's. One is listed twice, and another is outside the window.
+
+    Args:
+        path: The CSV file to write.
+        impact: What hit the stream.
+        seed: Sets the stars and their noise.
+    """
     rng, stars = np.random.default_rng(seed), simulate(impact, 2000, seed)
     foreign = rng.random(len(stars)) < _INTERLOPERS
-    for name, extra, wild in zip(COLUMNS[1:], _EXTRA_SCATTER, nuisances.INTERLOPER_SCATTER, strict=True):
+    for name, extra, wild in zip(COLUMNS[1:], _EXTRA_SCATTER, Nuisances().interloper_scatter, strict=True):
         stars[name] += np.where(foreign, wild, extra) * rng.standard_normal(len(stars))
     seen = Table(observe(stars, _SURVEY, rng), masked=True, meta={})
     seen = seen[~np.any([(low < seen["phi1"]) & (seen["phi1"] < high) for low, high in _UNOBSERVED], axis=0)]

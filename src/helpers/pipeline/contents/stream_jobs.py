@@ -172,5 +172,11 @@ def jobs(run: Run, scenarios: Sequence[str] | None = None) -> list[Job]:
         ),
         job("stream/own_analysis", settings=settings["own_analysis"], trained=True, every_core=True, seconds=100),
         *_real_chapter(run),
-        job("stream/studies", settings=studies.digests(run, "scaling", "one_seed", "tuning", "head_to_head")),
+        Job(
+            "stream/studies",
+            numbered(run, "stream/studies"),
+            {},
+            page_sources("stream"),
+            studies.digests(run, "scaling", "one_seed", "tuning", "head_to_head", "refusals", "detection"),
+        ),
     ]

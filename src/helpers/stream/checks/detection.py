@@ -14,8 +14,10 @@ from helpers.inference.posterior import Density
 from helpers.inference.threads import one_thread
 from helpers.inputs import Seed
 from helpers.stream.checks import matched_streams, predictive, smooth_track
+from helpers.stream.model.streams import AAU
 from helpers.stream.posterior import Posterior
 from helpers.stream.prior import MASS, RADIUS, W_PAR, W_PERP, B
+from helpers.survey.nuisances import Nuisances
 from helpers.survey.stars import Sample
 
 #: km/s. A fly-by whose `impulse` is less than this counts as none.
@@ -30,15 +32,23 @@ _MOST_IN_FULL = 1e6
 
 
 def impulse(theta: Array) -> Array:
-    """G M / (w sqrt(b^2 + r^2)) in km/s: about the most that a fly-by changes any star's velocity by."""
+    """G M / (w sqrt(b^2 + r^2)) in km/s: about the most that the fly-bys at points ``theta`` change a velocity by."""
     speed, reach = np.hypot(theta[..., W_PERP], theta[..., W_PAR]), np.hypot(theta[..., B], 10 ** theta[..., RADIUS])
     return G * 10 ** theta[..., MASS] / (speed * reach)
 
 
 class BayesFactor(NamedTuple):
+    """How much the stars raise the odds of an impact. As text, it has the digits that its error allows."""
+
+    #: Its natural logarithm.
     log: float
     #: Monte Carlo's, as a share of the factor. It is near one where a single draw makes the sum.
     error: float
+
+    @property
+    def strong(self) -> bool:
+        """Whether it reaches 20, as a detection needs."""
+        return bool(self.log >= np.log(STRONG))
 
     def __str__(self) -> str:
         if abs(self.log) > np.log(_MOST_IN_FULL):
@@ -68,12 +78,16 @@ def against_model(density: Density, rng: np.random.Generator) -> BayesFactor:
 
 
 class Verdict(NamedTuple):
-    #: For an impact, against the model's own stream and against a smooth track.
+    """Whether a sample shows an impact. `judge` gives one."""
+
+    #: For an impact, against the model's own stream.
     over_model: BayesFactor
+    #: For an impact, against a smooth track that is fitted to the stars.
     over_track: BayesFactor
     #: (2, observables, nodes): the track fitted with no impact, and with the impact that fits best.
     tracks: Array
-    check: predictive.Check
+    #: Whether the model fits. Its nodes are those of `tracks` too.
+    check: predictive.FitCheck
 
     @property
     def factor(self) -> BayesFactor:
@@ -82,10 +96,12 @@ class Verdict(NamedTuple):
 
     @property
     def detected(self) -> bool:
-        return bool(self.factor.log >= np.log(STRONG)) and not self.check.problems()
+        """Whether both factors are strong, and the model fits."""
+        return self.factor.strong and not self.check.problems()
 
     @property
     def headline(self) -> str:
+        """The verdict in a few words."""
         if self.check.problems():
             return "The model does not fit these stars, so nothing is claimed"
         if self.detected:
@@ -95,6 +111,7 @@ class Verdict(NamedTuple):
 
     @property
     def reason(self) -> str:
+        """The sentences that say why."""
         if problems := self.check.problems():
             return f"The fit fails because {', and '.join(problems)}."
         return (
@@ -126,13 +143,24 @@ def _trial(
     return streams, fit, fit.log_evidences[1:] - fit.log_evidences[0] + prior.log_density - draws.log_prob
 
 
-def judge(sample: Sample, posterior: Posterior, seed: Seed = 0) -> Verdict:
-    """``posterior`` is the ``real_stream`` estimator's, for this sample."""
+def judge(sample: Sample, posterior: Posterior, nuisances: Nuisances, seed: Seed = 0) -> Verdict:
+    """Whether some of AAU's members show an impact. It simulates hundreds of streams, which takes seconds.
+
+    Args:
+        sample: The stars, from `read_members`.
+        posterior: Theirs, from an estimator that allows for a real stream's flaws, such as ``real_stream``.
+        nuisances: Those flaws: the ones of the estimator's survey.
+        seed: Sets the Monte Carlo draws.
+    """
     rng, model = np.random.default_rng(seed), posterior.model
+    if not isinstance(nuisances, Nuisances):
+        raise TypeError(f"a verdict needs the Nuisances that the estimator was trained with, not {nuisances!r}")
+    if model.rotation != AAU.rotation:
+        raise ValueError("a verdict is for AAU alone, since its smooth track has that stream's sizes and step")
     with one_thread():
         over_model = against_model(posterior.density, rng)
         streams, fit, logs = _trial(sample, posterior, rng)
-        check = predictive.check(sample, streams.first(_CHECKED), model, rng)
+        check = predictive.check(sample, streams.first(_CHECKED), model, nuisances, rng)
         for _ in range(_MOST_BATCHES - 1):
             log, error = _mean(logs)
             if error > _ROUGH and _IN_DOUBT[0] < log < _IN_DOUBT[1]:

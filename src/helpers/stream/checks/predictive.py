@@ -1,7 +1,7 @@
 """The posterior predictive check: do streams simulated from the posterior pass through the data?
 
 Each observable is averaged in segments of phi1. The data's misfit is their chi-squared from the nearest stream, which
-allows for the errors, the stream's own width, an extra dispersion that is fitted, and the smooth offsets of `flaws`.
+allows for the errors, the stream's own width, an extra dispersion that is fitted, and `Nuisances`' smooth offsets.
 It is set against the misfits of the streams themselves, each given such noise and measured from the others. A plain
 chi-squared would not do: a large sample tells apart streams that a wide but honest posterior does not.
 """
@@ -24,40 +24,47 @@ _POOR_FIT, _TOO_HOT = 1.3, 1.5
 _FREEDOM = 8.0  # of the Student's t that discounts interlopers
 _DISPERSIONS = np.linspace(0, 3, 61)[:, None]  # those tried, as multiples of the most that is allowed for
 _BEST_STREAMS = 0.1  # the quantile of the dispersions that is quoted, since a wrong track inflates them
-_NUISANCES = Nuisances()
 
 
-class Check(NamedTuple):
-    """The observables are phi2, distance, pm1, pm2 and vr. One that was not measured has NaN."""
+class FitCheck(NamedTuple):
+    """Whether streams from the posterior pass through the stars.
 
+    The observables are phi2, distance, pm1, pm2 and vr, in their own units. One that was not measured has NaN.
+    """
+
+    #: The phi1 at which the tracks are given, deg.
     nodes: Array
     #: (streams, observables, nodes): the offset from the unperturbed track, with the fitted smooth offset added.
     tracks: Array
     #: The offsets (6, n) of some of the first stream's stars, shifted likewise; the first row is phi1.
     example: Array
-    #: Each observable's extra dispersion, its chance of a worse fit, and its misfit over the worst replica's.
+    #: The most extra dispersion that the estimator allows for, in each observable.
+    allowed: Array
+    #: The extra dispersion that the best streams need.
     dispersions: Array
+    #: The chance of a worse fit.
     p_values: Array
+    #: The stars' misfit, over the worst of those that the streams have from each other.
     misfits: Array
 
     def problems(self) -> list[str]:
         """Each way in which the stars are not what the estimator was trained on, in words."""
-        poor, hot = self.misfits > _POOR_FIT, self.dispersions > _TOO_HOT * np.array(_NUISANCES.most_dispersion)
+        poor, hot = self.misfits > _POOR_FIT, self.dispersions > _TOO_HOT * self.allowed
         return [
             *(f"the track in {name} is not reproduced" for name in np.compress(poor, COLUMNS[1:])),
             *(f"the scatter in {name} is more than is allowed for" for name in np.compress(hot, COLUMNS[1:])),
         ]
 
 
-def _smooth(along: Array, k: int) -> Array:
+def _smooth(along: Array, size: float) -> Array:
     """The shapes of an observable's smooth offsets, each at its typical size. ``along`` runs from -1 to 1."""
-    return legvander(along, len(ORDERS) - 1) * _NUISANCES.offsets[k] * ORDERS
+    return legvander(along, len(ORDERS) - 1) * size * ORDERS
 
 
-def _fit_flaws(basis: Array, residuals: Array, variances: Array, k: int) -> tuple[Array, float, Array]:
+def _fit_flaws(basis: Array, residuals: Array, variances: Array, allowed: float) -> tuple[Array, float, Array]:
     """The coefficients of the smooth offset, the extra dispersion, and each star's weight."""
-    trials = _DISPERSIONS * _NUISANCES.most_dispersion[k]
-    weights = 1 / (variances + _NUISANCES.most_dispersion[k] ** 2)
+    trials = _DISPERSIONS * allowed
+    weights = 1 / (variances + allowed**2)
     for _ in range(3):
         terms = np.linalg.solve(basis.T * weights @ basis + np.eye(basis.shape[1]), basis.T @ (weights * residuals))
         squares, totals = (residuals - basis @ terms) ** 2, variances + trials**2
@@ -84,9 +91,8 @@ def _test(
     return (1 + (theirs >= ours).sum()) / (1 + _REPLICAS), ours / theirs.max()
 
 
-def check(sample: Sample, streams: Streams, model: Stream, rng: np.random.Generator) -> Check:
+def check(sample: Sample, streams: Streams, model: Stream, nuisances: Nuisances, rng: np.random.Generator) -> FitCheck:
     """Set two or more streams from the posterior against the sample."""
-    assert sample.errors is not None
     seen, phi1 = offsets_from_track(sample.values, model), sample.values[PHI1]
     nodes, tracks, example = streams.nodes, streams.tracks.copy(), streams.example.copy()
     found = np.full((3, len(seen)), np.nan)
@@ -94,16 +100,13 @@ def check(sample: Sample, streams: Streams, model: Stream, rng: np.random.Genera
         has = np.isfinite(seen[k])
         along = np.interp(phi1[has], model.window, (-1, 1))
         means, widths = streams.at(k, phi1[has])
-        basis, residuals, variances = (
-            _smooth(along, k),
-            seen[k, has] - means,
-            widths**2 + sample.errors[k + 1, has] ** 2,
-        )
-        fits = [_fit_flaws(basis, *each, k) for each in zip(residuals, variances, strict=True)]
+        basis, allowed = _smooth(along, nuisances.offsets[k]), nuisances.most_dispersion[k]
+        residuals, variances = seen[k, has] - means, widths**2 + sample.uncertainties[k + 1, has] ** 2
+        fits = [_fit_flaws(basis, *each, allowed) for each in zip(residuals, variances, strict=True)]
         terms, dispersions, weights = map(np.array, zip(*fits, strict=True))
         tested = _test(along, residuals, np.median(weights, axis=0), basis, rng)
         found[:, k] = np.quantile(dispersions, _BEST_STREAMS), *tested
-        shifts = terms @ _smooth(np.linspace(-1, 1, len(nodes)), k).T
+        shifts = terms @ _smooth(np.linspace(-1, 1, len(nodes)), nuisances.offsets[k]).T
         tracks[:, k] += shifts
         example[k + 1] += np.interp(example[PHI1], nodes, shifts[0])
-    return Check(nodes, tracks, example, *found)
+    return FitCheck(nodes, tracks, example, np.array(nuisances.most_dispersion), *found)

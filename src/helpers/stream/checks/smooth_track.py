@@ -58,9 +58,8 @@ class Fit(NamedTuple):
 
 def fit(sample: Sample, model: Stream, nodes: Array, templates: Array) -> Fit:
     """Fit the track on top of each of ``templates`` (n, observables, nodes), which are what impacts would add to it."""
-    assert sample.errors is not None
     order = sample.values[PHI1].argsort()
-    phi1, errors = sample.values[PHI1, order], sample.errors[1:, order]
+    phi1, errors = sample.values[PHI1, order], sample.uncertainties[1:, order]
     seen = offsets_from_track(sample.values[:, order], model)
     along = np.interp(nodes, model.window, (0, 1))
     polynomials = legvander(2 * along - 1, len(_ORDERS) - 1) * _ORDERS

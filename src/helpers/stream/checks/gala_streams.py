@@ -1,7 +1,6 @@
 """Streams like AAU that our simulator had no part in: gala's sprays, in other Galaxies and from other progenitors."""
 
 from functools import partial
-from typing import NamedTuple
 
 import astropy.units as u
 import gala.dynamics as gd
@@ -17,14 +16,8 @@ from helpers.survey.stars import PHI1, in_window
 
 _STEP = 2.0  # Myr
 _SPRAYS = (gd.ChenStreamDF, partial(gd.FardalStreamDF, gala_modified=False))
+_PROFILES = {"plummer": gp.PlummerPotential, "hernquist": gp.HernquistPotential}
 _PROGENITOR_SCATTER = np.array([0, 0.1, 0.5, 0.03, 0.03, 2.0])  # about AAU's, in each observable
-
-
-class Hit(NamedTuple):
-    impact: Impact
-    #: Gyr ago; and the phi1 today of the stretch that was hit.
-    time: float
-    phi1: float
 
 
 def _position(states: Array) -> gd.PhaseSpacePosition:
@@ -49,21 +42,31 @@ def _galaxy(rng: np.random.Generator) -> gp.Hamiltonian:
     )
 
 
-def _subhalo(galaxy: gp.Hamiltonian, quiet: Array, hit: Hit) -> gd.DirectNBody:
-    """Aimed at the stars of the ``quiet`` stream that lie nearest to the hit's phi1."""
-    nearest = np.abs(frames.to_sky(quiet, AAU)[PHI1] - hit.phi1).argsort()[:40]
-    then = _orbit(galaxy, quiet[:, nearest].mean(axis=1), -1000 * hit.time)[:, -1]
+def _subhalo(galaxy: gp.Hamiltonian, quiet: Array, impact: Impact) -> gd.DirectNBody:
+    """Aimed at the stars of the ``quiet`` stream that lie nearest to the impact's phi1."""
+    if impact.time is None or impact.phi1 is None:
+        raise ValueError("an impact on one of gala's streams needs its own time and phi1")
+    nearest = np.abs(frames.to_sky(quiet, AAU)[PHI1] - impact.phi1).argsort()[:40]
+    then = _orbit(galaxy, quiet[:, nearest].mean(axis=1), -1000 * impact.time)[:, -1]
     outward, pole = (each / np.linalg.norm(each) for each in (then[:3], np.cross(then[:3], then[3:])))
-    passing = encounter(hit.impact, then, np.array([outward, np.cross(pole, outward), pole]), hit.time)
-    today = _orbit(galaxy, passing.state, 1000 * hit.time)[:, -1]
-    body = gp.PlummerPotential(m=passing.mass, b=passing.radius, units=galactic)
+    passing = encounter(impact, then, np.array([outward, np.cross(pole, outward), pole]), impact.time)
+    today = _orbit(galaxy, passing.state, 1000 * impact.time)[:, -1]
+    body = _PROFILES[impact.profile](passing.mass, passing.radius, units=galactic)
     return gd.DirectNBody(_position(today), [body], external_potential=galaxy.potential, units=galactic)
 
 
-def gala_stream(rng: np.random.Generator, n_stars: int = 4000, hit: Hit | None = None) -> Array:
-    """The observables (6, n) in AAU's window, in random order, of about ``n_stars`` that were released.
+def gala_stream(rng: np.random.Generator, n_stars: int = 4000, impact: Impact | None = None) -> Array:
+    """A stream like AAU from one of gala's sprays, in a random Galaxy with no LMC, to test an estimator on.
 
     The progenitor weighs 10,000 to 200,000 Msun, lies anywhere along the window, and has shed stars for 3 to 6 Gyr.
+
+    Args:
+        rng: Sets the Galaxy, the progenitor, the spray and the stars.
+        n_stars: About how many to release.
+        impact: A fly-by with its own time and phi1, or None.
+
+    Returns:
+        The observables (6, n) of the stars in AAU's window, in random order.
     """
     galaxy = _galaxy(rng)
     middle = frames.from_sky(rng.normal(AAU.progenitor, _PROGENITOR_SCATTER)[:, None], AAU)[:, 0]
@@ -80,5 +83,5 @@ def gala_stream(rng: np.random.Generator, n_stars: int = 4000, hit: Hit | None =
         options = {"n_particles": counts, "Integrator": "leapfrog", "dt": -_STEP, "n_steps": n_steps}
         return _states(generator.run(_position(progenitor), mass * u.Msun, others, **options)[0])
 
-    states = spray(hit and _subhalo(galaxy, spray(None, share=4), hit))
+    states = spray(impact and _subhalo(galaxy, spray(None, share=4), impact))
     return rng.permutation(in_window(frames.to_sky(states, AAU), AAU), axis=1)
