@@ -1,9 +1,11 @@
-"""The time grid and the fast force that all of a stream's stars share. Built once for each stream.
+"""The time grid and the force that all of a stream's stars share. Built once for each stream.
 
-The stars take long, equal steps and still keep fourth-order accuracy, because the leapfrog is given
+On a fitted grid the stars take long steps and keep fourth-order accuracy, because the leapfrog is given
 the force at x + a step^2 / 12 in place of the force at x. That is Numerov's method, with its implicit
 part folded into the fit of the force, so it costs nothing. Its coordinates differ from the true ones
 by a shift of the same order, which `unshift` measures.
+
+A direct grid is a plain leapfrog with short steps in the Galaxy's own force. It suits any orbit.
 """
 
 import math
@@ -13,9 +15,9 @@ from functools import lru_cache
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from helpers.dynamics import integrator
-from helpers.dynamics.fitted import Fit, design_matrix, fitted_accelerations, pack
-from helpers.dynamics.units import GYR, Array, G
+from helpers.dynamics import integrator, orbits
+from helpers.dynamics.fitted import N_TERMS, Fit, design_matrix, fitted_accelerations, pack
+from helpers.dynamics.units import GYR, MYR, Array, G
 from helpers.stream.model.galaxy import Galaxy, gravity, orbit
 from helpers.stream.model.streams import Stream
 from helpers.survey import frames
@@ -24,11 +26,16 @@ _STEP = 0.25  # in units of r / v at pericentre
 # The disc's half-thickness, in units of the height gained in a step. Near 1.66 the slab's kernel
 # has no power at the stepping frequency, so it matters least where in the slab a step lands.
 _SLAB = 1.7
-_RESOLUTION = 1.1  # see swarm.Field
+_FELT = 0.8  # of the slab: further out than this, a star's path is that of a thin disc
+_MOST_RETRACED = 8  # steps
+_RESOLUTION = 1.1  # see integrator.Field
 _CORE = 0.7  # of the pericentre
 _FAR = 3.0  # apocentres: beyond this the LMC is only a weak, smooth tide
 _SHELL_WEIGHT = 0.02  # of the force far from the orbit, against the force along it
 _ORBIT_WEIGHT = 0.03  # of a kpc of error in the progenitor's orbit, against a relative error in the force
+# A direct step, in units of r / v at pericentre; and its longest, which resolves a crossing of the gas disc.
+_DIRECT_STEP, _LONGEST_DIRECT_STEP, _MOST_DIRECT_STEPS = 0.04, 0.5 * MYR, 200_000
+_NO_FIT = pack(np.zeros(N_TERMS), 1.0, 1.0)
 
 
 @dataclass(frozen=True)
@@ -46,15 +53,45 @@ def progenitor_today(stream: Stream) -> Array:
     return frames.from_sky(np.array(stream.progenitor)[:, None], stream)[:, 0]
 
 
-def unshift(states: Array, fit: Fit, step: float) -> Array:
+def unshift(states: Array, field: integrator.Field) -> Array:
     """What to add to the integrator's states (6, n) to get true ones: (a, -da/dt) step^2 / 12."""
+    fit, step = field.galaxy, field.step  # a direct field's fit is zero, and so is its shift
     move = states[3:] * (step / 2)
     before, after = fitted_accelerations(states[:3] - move, fit), fitted_accelerations(states[:3] + move, fit)
     return np.concatenate([(before + after) * (step**2 / 24), (before - after) * (step / 12)])
 
 
+def _thin_the_disc(states: Array, field: integrator.Field) -> Array:
+    """States (6, n) inside the slab, taken back out of it by the fitted force and brought in again by the true one."""
+    step, slab = field.step, field.galaxy[2]
+    back, elapsed = states.astype(float, order="C"), np.zeros(states.shape[1])
+    for _ in range(_MOST_RETRACED):
+        time = np.where(np.abs(back[2]) < _FELT * slab, step, 0)
+        if not time.any():
+            break
+        back[3:] -= time / 2 * fitted_accelerations(back[:3], field.galaxy)
+        back[:3] -= time * back[3:]
+        back[3:] -= time / 2 * fitted_accelerations(back[:3], field.galaxy)
+        elapsed += time
+    starts = np.ascontiguousarray((back + unshift(back, field)).T)
+    return orbits.carry(field.host, orbits.NO_SATELLITE, starts, -elapsed, 0 * elapsed, step / 8).T
+
+
+def true_states(states: Array, field: integrator.Field) -> Array:
+    """The integrator's states (6, n) as true ones."""
+    result = states + unshift(states, field)
+    if field.fitted and len(inside := np.flatnonzero(np.abs(states[2]) < _FELT * field.galaxy[2])):
+        result[:, inside] = _thin_the_disc(states[:, inside], field)
+    return result
+
+
 def _shifted(state: Array, field: integrator.Field) -> Array:
-    return state - unshift(state[:, None], field.galaxy, field.step)[:, 0]
+    """The inverse of `true_states`, for one."""
+    shifted = state - unshift(state[:, None], field)[:, 0]
+    if abs(shifted[2]) < _FELT * field.galaxy[2]:
+        for _ in range(2):
+            shifted += state - true_states(shifted[:, None], field)[:, 0]
+    return shifted
 
 
 def _times(stream: Stream, end: float, step: float) -> Array:
@@ -62,7 +99,7 @@ def _times(stream: Stream, end: float, step: float) -> Array:
 
 
 def _lmc_table(galaxy: Galaxy, times: Array, apocentre: float) -> Array:
-    """The LMC and the Milky Way's reflex at each node, as `swarm.Field` wants them."""
+    """The LMC and the Milky Way's reflex at each node, as `integrator.Field` wants them."""
     lmc = gravity(galaxy)[1]
     position = lmc.positions(times)
     distance = np.linalg.norm(position, axis=1)
@@ -90,20 +127,31 @@ def _force_equations(galaxy: Galaxy, track: Array, step: float, core: float, sla
 
 
 @lru_cache(maxsize=16)
-@threadpool_limits.wrap(1)  # rounding depends on BLAS's threads, and the stars must not
-def _fit(stream: Stream, refinement: float) -> tuple[Array, float, Fit]:
-    """The progenitor's true orbit, the step, and the force that retraces that orbit with that step."""
-    today = progenitor_today(stream)
-    track = orbit(stream.galaxy, today, 0.0, -stream.age * GYR, n_rows=4000)
+def _true_orbit(stream: Stream) -> tuple[Array, Array, Array]:
+    """The progenitor's states, from today back to its birth, and its radii and speeds."""
+    track = orbit(stream.galaxy, progenitor_today(stream), 0.0, -stream.age * GYR, n_rows=4000)
     radii, speeds = np.linalg.norm(track[:, :3], axis=1), np.linalg.norm(track[:, 3:], axis=1)
-    crossings = np.diff(np.sign(track[:, 2])) != 0
-    if not crossings.any():
+    if not ((radii[1:-1] < radii[:-2]) & (radii[1:-1] <= radii[2:])).any():
         raise ValueError(f"the progenitor has not been round the Galaxy in its age of {stream.age:g} Gyr")
+    return track, radii, speeds
+
+
+def _field(stream: Stream, times: Array, step: float, refinement: float, fit: Fit = _NO_FIT) -> integrator.Field:
+    lmc = _lmc_table(stream.galaxy, times, _true_orbit(stream)[1].max())
+    return integrator.Field(step, fit, lmc, _RESOLUTION / refinement, gravity(stream.galaxy)[0], fit is not _NO_FIT)
+
+
+@lru_cache(maxsize=16)
+@threadpool_limits.wrap(1)  # rounding depends on BLAS's threads, and the stars must not
+def _fit(stream: Stream, refinement: float) -> tuple[float, Fit]:
+    """The step, and the force that retraces the progenitor's true orbit with that step."""
+    track, radii, speeds = _true_orbit(stream)
+    today, crossings = track[0], np.diff(np.sign(track[:, 2])) != 0
     step = float(_STEP * (radii / speeds).min() / refinement)
-    core, slab = _CORE * radii.min(), _SLAB * step * np.abs(track[1:][crossings, 5]).max()
+    core, slab = _CORE * radii.min(), _SLAB * step * np.abs(track[1:][crossings, 5]).max(initial=1.0)
 
     times = _times(stream, 0.0, step)
-    lmc, nobody = _lmc_table(stream.galaxy, times, radii.max()), integrator.no_body(len(times))
+    blank, nobody = _field(stream, times, step, refinement), integrator.no_bodies(1, len(times))
     true_orbit = orbit(stream.galaxy, today, 0.0, times[0], len(times) - 1)[::-1, :3]
 
     # Work in whitened coefficients, whose distance from `best` is the force's excess rms error.
@@ -115,7 +163,7 @@ def _fit(stream: Stream, refinement: float) -> tuple[Array, float, Fit]:
         return pack(np.linalg.solve(triangular, whitened), core, slab)
 
     def orbit_error(whitened: Array) -> Array:
-        field = integrator.Field(step, force(whitened), lmc, 1.0)
+        field = blank._replace(galaxy=force(whitened), fitted=True)
         rewound = integrator.rewind(_shifted(today, field), field, nobody)
         return (rewound[:, :3] + step**2 / 12 * rewound[:, 6:] - true_orbit).ravel() * _ORBIT_WEIGHT / len(times) ** 0.5
 
@@ -125,14 +173,21 @@ def _fit(stream: Stream, refinement: float) -> tuple[Array, float, Fit]:
         error = orbit_error(whitened)
         slopes = np.column_stack([orbit_error(whitened + nudge * row) - error for row in identity]) / nudge
         whitened = whitened + np.linalg.lstsq(np.vstack([identity, slopes]), np.r_[best - whitened, -error])[0]
-    return track, step, force(whitened)
+    return step, force(whitened)
 
 
-@lru_cache(maxsize=16)
-def prepare(stream: Stream, end: float = 0.0, refinement: float = 1.0) -> Grid:
+def _direct_step(stream: Stream) -> float:
+    _, radii, speeds = _true_orbit(stream)
+    step = float(min(_DIRECT_STEP * (radii / speeds).min(), _LONGEST_DIRECT_STEP))
+    if stream.age * GYR > _MOST_DIRECT_STEPS * step:
+        raise ValueError(f"the progenitor's pericentre of {radii.min():.2f} kpc is too small to integrate")
+    return step
+
+
+def make_grid(stream: Stream, end: float, refinement: float, fitted: bool) -> Grid:
     """Set up sprays that stop at time ``end``. ``refinement=2`` halves every step."""
-    track, step, fit = _fit(stream, refinement)
-    radii, speeds = np.linalg.norm(track[:, :3], axis=1), np.linalg.norm(track[:, 3:], axis=1)
+    track, _, speeds = _true_orbit(stream)
+    step, fit = _fit(stream, refinement) if fitted else (_direct_step(stream) / refinement, _NO_FIT)
     times = _times(stream, end, step)
-    field = integrator.Field(step, fit, _lmc_table(stream.galaxy, times, radii.max()), _RESOLUTION / refinement)
+    field = _field(stream, times, step, refinement, fit)
     return Grid(stream, times, field, _shifted(orbit(stream.galaxy, track[0], 0.0, end)[-1], field), speeds.max())

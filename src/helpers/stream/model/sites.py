@@ -23,6 +23,7 @@ _ANCHOR_STARS, _ANCHOR_WIDTH, _FEWEST_ANCHOR_STARS = 300_000, 0.25, 20
 # The stream is surveyed at these times, in Gyr ago, as each is needed. The shipped estimator was trained on them.
 _SURVEY_ORIGIN, _SURVEY_STEP = 0.05, 0.055 / 3
 _STRETCHES, _STARS_EACH = 100, 1000
+_DIRECT_SAVING = 10  # on a direct grid, whose stars are dear, take this many times fewer
 
 
 def _axes(position: Array, progenitor: Array) -> Array:
@@ -47,7 +48,8 @@ def _phi1_today(model: Stream, states: Array, time: float) -> Array:
 
 
 def _stars_then(model: Stream, time: float, n_stars: int, refinement: float) -> Array:
-    return spray(prepare(model, -time * GYR, refinement), (), n_stars, np.random.default_rng(0))
+    grid = prepare(model, -time * GYR, refinement)
+    return spray(grid, (), n_stars if grid.field.fitted else n_stars // _DIRECT_SAVING, np.random.default_rng(0))
 
 
 @lru_cache(maxsize=16)

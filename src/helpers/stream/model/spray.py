@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import ndtr
@@ -11,10 +12,11 @@ from helpers.dynamics.compiler import kernel
 from helpers.dynamics.fitted import fitted_accelerations
 from helpers.dynamics.units import GYR, Array, G
 from helpers.stream.model.galaxy import orbit
-from helpers.stream.model.grid import Grid, unshift
+from helpers.stream.model.grid import Grid, true_states
 from helpers.stream.model.impact import Subhalo
 
 _SUBHALO_STEPS = 10  # in each of the stars' steps; a subhalo may plunge through the bulge and the thin disc
+_CUSP = 1 / 8  # of a Hernquist radius: the finest detail that the substeps follow
 
 
 def pericentres(radii: Array) -> Array:
@@ -24,47 +26,66 @@ def pericentres(radii: Array) -> Array:
     return at + 1 + (before[at] - after[at]) / (2 * (before[at] - 2 * here[at] + after[at]))
 
 
-def _subhalo_table(subhalo: Subhalo | None, grid: Grid) -> Array:
-    """The subhalo at each node, as `swarm.advance` wants it."""
-    table = integrator.no_body(len(grid.times))
-    if subhalo is None:
-        return table
+def _fill_table(table: Array, subhalo: Subhalo, grid: Grid) -> None:
+    """The subhalo at each node, as `integrator.advance` wants it."""
     times, step = grid.times, grid.field.step
-    fine = step / _SUBHALO_STEPS
+    fine = step / _SUBHALO_STEPS if grid.field.fitted else step
     node = int(np.abs(times - subhalo.time).argmin())
     start = orbit(grid.stream.galaxy, subhalo.state, subhalo.time, times[node], max_step=fine)[-1]
     earlier = orbit(grid.stream.galaxy, start, times[node], times[0], node, fine)
     later = orbit(grid.stream.galaxy, start, times[node], times[-1], len(times) - 1 - node, fine)
     track = np.vstack([earlier[:0:-1], later])
-    # Shift it as the stars are shifted.
-    table[:, :3] = track[:, :3] - step**2 / 12 * grid.stream.galaxy.acceleration(track[:, :3])
+    table[:, :3] = track[:, :3]
+    if grid.field.fitted:  # shift it as the stars are shifted
+        table[:, :3] = track[:, :3] - step**2 / 12 * grid.stream.galaxy.acceleration(track[:, :3])
     table[:, integrator.GM], table[:, integrator.RADIUS] = G * subhalo.mass, subhalo.radius
+    if subhalo.profile == "hernquist":
+        table[:, integrator.HERNQUIST], table[:, integrator.RADIUS] = subhalo.radius, _CUSP * subhalo.radius
     # Allow for a head-on pass, by a star that has fallen into the subhalo.
     speed = np.linalg.norm(track[:, 3:], axis=1) + math.sqrt(2 * G * subhalo.mass / subhalo.radius)
     table[:, integrator.REACH] = step * (speed + grid.top_speed)
+
+
+def _cluster_table(track: Array, grid: Grid) -> Array:
+    stream, table = grid.stream, integrator.no_bodies(1, len(track))[0]
+    left = np.clip((-grid.times - stream.dissolved * GYR) / ((stream.age - stream.dissolved) * GYR), 0, 1)
+    table[:, :3] = track[:, :3]
+    table[:, integrator.GM] = G * stream.final_mass + G * (stream.mass - stream.final_mass) * left
+    table[:, integrator.RADIUS] = stream.radius
+    table[:, integrator.REACH] = grid.field.step * np.sqrt(2 * table[:, integrator.GM] / stream.radius)
     return table
 
 
 def _release_nodes(radii: Array, grid: Grid, n_stars: int, rng: np.random.Generator) -> Array:
     """Ascending nodes, Gaussian about each pericentre in equal shares."""
-    passages = pericentres(radii)
-    if len(passages) == 0:
-        raise ValueError("the progenitor passes no pericentre before the stream is seen, so it sheds no stars")
-    spread = grid.stream.release_spread * GYR / grid.field.step
     # The end nodes are left out: one is before the stream's birth, and at the other no mass may be left.
-    shares = np.diff(ndtr((np.arange(0.5, len(radii) - 1) - passages[:, None]) / spread))
+    n_nodes = np.count_nonzero(grid.times[:-1] < -grid.stream.dissolved * GYR)
+    passages = pericentres(radii[: n_nodes + 1])
+    if len(passages) == 0:
+        raise ValueError(
+            f"the progenitor sheds no stars, since it passes no pericentre between its birth and "
+            f"{-grid.times[n_nodes] / GYR + 0:.2f} Gyr ago, when it dissolves, is hit or is seen"
+        )
+    spread = grid.stream.release_spread * GYR / grid.field.step
+    shares = np.diff(ndtr((np.arange(0.5, n_nodes) - passages[:, None]) / spread))
     shares = (shares / shares.sum(axis=1, keepdims=True)).mean(axis=0)
-    return np.repeat(np.arange(1, len(radii) - 1), rng.multinomial(n_stars, shares))
+    return np.repeat(np.arange(1, n_nodes), rng.multinomial(n_stars, shares))
+
+
+def _tide(track: Array, grid: Grid) -> Array:
+    """How the Milky Way's acceleration changes along the progenitor's radius vector, (3, nodes)."""
+    stretch, n = 1e-3, len(track)
+    points = np.vstack([track[:, :3], track[:, :3] * (1 + stretch)])
+    if grid.field.fitted:
+        accelerations = fitted_accelerations(np.ascontiguousarray(points.T), grid.field.galaxy)
+    else:
+        accelerations = np.ascontiguousarray(grid.stream.galaxy.acceleration(points).T)
+    return (accelerations[:, n:] - accelerations[:, :n]) / stretch
 
 
 @kernel
-def _release(track: Array, cluster: Array, born: Array, field: integrator.Field, rng: np.random.Generator) -> Array:
+def _release(track: Array, tide: Array, cluster: Array, born: Array, step: float, rng: np.random.Generator) -> Array:
     """Stars (6, n) at the Lagrange points, with the velocities of the drift before their node."""
-    positions = np.ascontiguousarray(track[:, :3].T)
-    here = fitted_accelerations(positions, field.galaxy)
-    stretch = 1e-3
-    tide = (fitted_accelerations(positions * (1 + stretch), field.galaxy) - here) / stretch
-
     stars = np.empty((6, len(born)), np.float32)
     node, offset, dispersion, parity = -1, 0.0, 0.0, int(rng.random() < 0.5)
     for i, n in enumerate(born):
@@ -81,26 +102,47 @@ def _release(track: Array, cluster: Array, born: Array, field: integrator.Field,
         side = offset if (i + parity) % 2 else -offset
         for k in range(3):
             stars[k, i] = track[n, k] * (1 + side)
-            half_kick = field.step / 2 * (track[n, 6 + k] + side * tide[k, n])
+            half_kick = step / 2 * (track[n, 6 + k] + side * tide[k, n])
             stars[3 + k, i] = track[n, 3 + k] * (1 + side / 2) + dispersion * rng.standard_normal() - half_kick
     return stars
 
 
+class Release(NamedTuple):
+    """A stream's stars as they leave the progenitor, in the integrator's coordinates."""
+
+    track: Array  # the progenitor's, from `integrator.rewind`
+    bodies: list[Array]  # the progenitor's table, then each subhalo's
+    born: Array
+    stars: Array
+    tide: Array
+
+    def offsets(self, step: float) -> Array:
+        """Each star's state less the progenitor's, at its own node; shape (n, 6)."""
+        track = self.track[self.born]
+        offsets = self.stars.T - track[:, :6]
+        side = np.vecdot(offsets[:, :3], track[:, :3]) / np.vecdot(track[:, :3], track[:, :3])
+        offsets[:, 3:] += step / 2 * (track[:, 6:] + side[:, None] * self.tide.T[self.born])
+        return offsets
+
+
+def release(grid: Grid, subhaloes: Sequence[Subhalo], n_stars: int, rng: np.random.Generator) -> Release:
+    """Rewind the progenitor past the subhaloes, and draw its stars, oldest first."""
+    intruders = integrator.no_bodies(max(len(subhaloes), 1), len(grid.times))
+    for table, subhalo in zip(intruders, subhaloes, strict=False):
+        _fill_table(table, subhalo, grid)
+    track = integrator.rewind(grid.progenitor, grid.field, intruders)
+    cluster, tide = _cluster_table(track, grid), _tide(track, grid)
+    born = _release_nodes(np.linalg.norm(track[:, :3], axis=1), grid, n_stars, rng)
+    return Release(track, [cluster, *intruders], born, _release(track, tide, cluster, born, grid.field.step, rng), tide)
+
+
+def finish(grid: Grid, stars: Array, born: Array, bodies: Sequence[Array]) -> Array:
+    """Carry released stars, in place, to the grid's last time, and return their true states (6, n)."""
+    integrator.advance(stars, born, grid.field, bodies)
+    return true_states(stars, grid.field)
+
+
 def spray(grid: Grid, subhaloes: Sequence[Subhalo], n_stars: int, rng: np.random.Generator) -> Array:
     """Galactocentric states (6, n_stars) at the grid's last time, oldest star first."""
-    stream, field = grid.stream, grid.field
-    if len(subhaloes) > 1 or any(each.profile != "plummer" for each in subhaloes):
-        raise NotImplementedError("one Plummer subhalo at most")
-    intruder = _subhalo_table(subhaloes[0] if subhaloes else None, grid)
-    track = integrator.rewind(grid.progenitor, field, intruder)
-
-    cluster = np.empty_like(intruder)
-    cluster[:, :3] = track[:, :3]
-    cluster[:, integrator.GM] = G * stream.mass * np.minimum(-grid.times / (stream.age * GYR), 1)
-    cluster[:, integrator.RADIUS] = stream.radius
-    cluster[:, integrator.REACH] = field.step * np.sqrt(2 * cluster[:, integrator.GM] / stream.radius)
-
-    born = _release_nodes(np.linalg.norm(track[:, :3], axis=1), grid, n_stars, rng)
-    stars = _release(track, cluster, born, field, rng)
-    integrator.advance(stars, born, field, cluster, intruder)
-    return stars + unshift(stars, field.galaxy, field.step)
+    _, bodies, born, stars, _ = release(grid, subhaloes, n_stars, rng)
+    return finish(grid, stars, born, bodies)
