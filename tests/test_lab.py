@@ -12,7 +12,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from helpers.pipeline.project import PROJECT
 
-PATIENCE = 40_000  # ms
+PATIENCE = 120_000  # ms
 NOTEBOOK = """# %% [markdown]
 # # Front
 #

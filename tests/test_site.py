@@ -1,19 +1,16 @@
 """The built site, in a real browser."""
 
-import shutil
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 import pytest
 from playwright.sync_api import sync_playwright
 
-SITE = Path(__file__).parents[1] / "book" / "_build" / "html"
-BROWSER = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
+from helpers.pipeline.building.api import NAMESPACES, public_names
 
-pytestmark = [
-    pytest.mark.skipif(not SITE.exists(), reason="there is no site yet: run make book"),
-    pytest.mark.skipif(not BROWSER, reason="Chromium is not on the PATH"),
-]
+SITE = Path(__file__).parents[1] / "book" / "_build" / "html"
+
+pytestmark = pytest.mark.skipif(not SITE.exists(), reason="there is no site yet: run make book")
 
 INSPECT = """() => ({
     maths: document.querySelectorAll('article .math').length,
@@ -27,12 +24,12 @@ INSPECT = """() => ({
 })"""
 
 
-def test_every_page_renders_offline_on_a_phone(serve):
+def test_every_page_renders_offline_on_a_phone(serve, chromium):
     address = serve(SITE)
     names = [path.relative_to(SITE).as_posix() for path in SITE.rglob("*.html")]
     pages, failed = {}, []
     with sync_playwright() as playwright:
-        tab = playwright.chromium.launch(executable_path=BROWSER).new_page(viewport={"width": 390, "height": 800})
+        tab = playwright.chromium.launch(executable_path=chromium).new_page(viewport={"width": 390, "height": 800})
         tab.route(
             lambda url: not url.startswith(address), lambda route: (failed.append(route.request.url), route.abort())
         )
@@ -52,3 +49,9 @@ def test_every_page_renders_offline_on_a_phone(serve):
             target = unquote(link.path[1:])
             assert (SITE / target).is_file(), (name, target)
             assert not link.fragment or unquote(link.fragment) in pages[target]["ids"], (name, link)
+
+
+@pytest.mark.parametrize("namespace", NAMESPACES)
+def test_every_public_name_is_on_its_page(namespace):
+    page = (SITE / "api" / f"{namespace}.html").read_text()
+    assert not [name for name in public_names(namespace) if f'id="helpers.{namespace}.{name}"' not in page]

@@ -210,10 +210,12 @@ if "stream" in parts:
     cases += product(("flexible", "real_stream"), ("present_6d", "ideal_6d"))
     line = "  {name:<16}{stars:>7,} stars{ms:11.0f} ms{sampling:12.0f} ms"
     stars = mock(seed=seed)
+    # Loaded first, so that the limit on threads reaches torch.
+    estimators = {name: stream.load_estimator(name) for name, _ in cases}
     with one_thread():
         for name, scenario in cases:
             seen = stream.observe(stars, scenario, seed)
-            ask = partial(stream.load_estimator(name).posterior, seen)
+            ask = partial(estimators[name].posterior, seen)
             times = {"ms": milliseconds(ask, 5)}
             times["sampling"] = milliseconds(partial(ask().sample, 10_000), 3)
             record("posterior", line, name=name, stars=len(seen), **times)
@@ -320,6 +322,7 @@ def time_fresh(call, beta, repeats):
 if "halo" in parts:
     print("Through tables, a new galaxy each time          isotropic   anisotropic")
     line = "  {name:<15}{stars:>9,} stars           {ms:9.0f} ms{radial:11.0f} ms"
+    estimator = halo.load_estimator()
     with one_thread():
         for n, repeats in ((50, 5), (5000, 5), (500_000, 1)):
             stars = halo.simulate(fresh(0), n, seed)
@@ -329,7 +332,6 @@ if "halo" in parts:
             ):
                 ms, radial = (time_fresh(call, beta, repeats) for beta in (0, 0.4))
                 record("halo", line, name=name, stars=n, ms=ms, radial=radial)
-        estimator = halo.load_estimator()
         stars = halo.simulate(fresh(0.2), 5000, seed)
         ms = milliseconds(lambda: estimator.posterior(stars).sample(10_000), 5)
     record("halo posterior", "  a posterior and 10,000 samples{ms:20.0f} ms", ms=ms)

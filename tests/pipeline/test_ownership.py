@@ -93,17 +93,16 @@ def test_make_clean_leaves_a_site_of_the_users_own(tmp_path, make):
 def test_only_make_clean_results_deletes_the_results_and_it_deletes_nothing_else(tmp_path, make, monkeypatch):
     monkeypatch.chdir(tmp_path)
     run = Run("quick")
-    for each_run in (run.within("studies"), run):
-        result = each_run.open("stream/estimator", {}, [], [])
-        write(result.folder, "weights", "ours")
-        result.finish()
-        each_run.publish(result, "weights", "ours.safetensors")
+    for name in ("stream/estimator", "studies/tuning/estimator"):
+        run.keep(name, 1)
+        write(run.current(name).folder, "estimator.safetensors", "ours")
+        run.publish(name, name.split("/")[0])
     write(run.folder, "pages/index/input.ipynb pages/index/page.json site/book/_toc.yml", "ours")
     mine = "notes.txt theirs/site/a.html theirs/output/202701051200/a.csv "
     mine += "quick/estimators/mine.safetensors quick/stream/plot.png"
     write(run.folder.parent, mine, "mine")
     make("clean")
-    assert run.find("stream/estimator")
+    assert run.load("stream/estimator") == 1
     make("clean-results")
     assert read(run.folder.parent) == each(mine, "mine")
     assert not (run.folder / "stream/estimator").exists()

@@ -3,12 +3,7 @@
 from helpers.pipeline.building import notebooks
 from helpers.pipeline.building.standalone import standalone
 
-NOTEBOOK = """# ---
-# jupyter:
-#   kernelspec: {display_name: Python 3, language: python, name: python3}
-# ---
-
-# %% [markdown]
+NOTEBOOK = """# %% [markdown]
 # # A figure
 
 # %%
