@@ -22,8 +22,8 @@ from helpers import halo, page, plots, stream
 from helpers.pipeline import Run
 
 if "stream" in parts:
-    truth, names = stream.MOCK_AAU, stream.with_parts()
-    draws = Run(profile).load("stream/shipped/mock")
+    truth, draws = stream.MOCK_AAU, Run(profile).load("stream/shipped/mock")
+    names = list(draws)
     stars, unperturbed = (stream.simulate(each, seed=0) for each in (truth, None))
     masses = {
         name: stream.load_estimator(name)
@@ -38,7 +38,7 @@ if "halo" in parts:
 # %% tags=["remove-input"]
 if "stream" in parts:
     present, future, ideal = (
-        plots.mass_errors(draws[name][0], truth)[0]
+        plots.mass_errors(draws[name], truth)[0]
         for name in ("present_6d", "future_combined", "ideal_6d")
     )
     page.say(f"""**Part I: can a clump of dark matter with no stars of its own be weighed?** If it passes a

@@ -93,7 +93,7 @@ def test_make_clean_leaves_a_site_of_the_users_own(tmp_path, make):
 def test_only_make_clean_results_deletes_the_results_and_it_deletes_nothing_else(tmp_path, make, monkeypatch):
     monkeypatch.chdir(tmp_path)
     run = Run("quick")
-    for name in ("stream/estimator", "studies/tuning/estimator"):
+    for name in ("stream/estimator", "own/estimator", "studies/tuning/estimator"):
         run.keep(name, 1)
         write(run.current(name).folder, "estimator.safetensors", "ours")
         run.publish(name, name.split("/")[0])

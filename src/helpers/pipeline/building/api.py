@@ -4,9 +4,11 @@ import ast
 import inspect
 from importlib import import_module
 from pathlib import Path
+from typing import Any
 
 from docutils import nodes
 from docutils.statemachine import StringList
+from sphinx import addnodes
 from sphinx.application import Sphinx
 from sphinx.pycode import ModuleAnalyzer
 from sphinx.util.docutils import SphinxDirective
@@ -64,11 +66,31 @@ class PublicNames(SphinxDirective):
     def run(self) -> list[nodes.Node]:
         (namespace,) = self.arguments
         lines = [f".. currentmodule:: helpers.{namespace}", ""]
-        for name, module in public_names(namespace).items():
+        for name, module in sorted(public_names(namespace).items(), key=lambda each: each[0].lower()):
             lines += [*_entry(namespace, name, module), ""]
         self.state.nested_parse(StringList(lines, f"helpers.{namespace}"), 0, parent := nodes.Element())
+        for signature in parent.findall(addnodes.desc_signature):  # a field's default is in its class's signature
+            signature[:] = [each for each in signature if not each.astext().startswith(" = ")]
         return parent.children
+
+
+def _name_defaults(app: Sphinx, what: str, name: str, value: Any, options: Any, signature: str, returns: str) -> Any:
+    """``model=AAU``, where a dataclass's signature would spell the whole object out."""
+    if what != "class" or not signature:
+        return None
+    for key, constant in vars(import_module(value.__module__)).items():
+        if key.isupper() and isinstance(constant, Recorded):
+            signature = signature.replace(repr(constant), key)
+    return signature, returns
+
+
+def _keep_colons(app: Sphinx, what: str, name: str, value: Any, options: Any, lines: list[str]) -> None:
+    """Napoleon takes the words before a colon in an attribute's first line for its type. A blank comment stops it."""
+    if lines and what in ("attribute", "property"):
+        lines[:0] = ["..", ""]
 
 
 def setup(app: Sphinx) -> None:
     app.add_directive("public-names", PublicNames)
+    app.connect("autodoc-process-signature", _name_defaults)
+    app.connect("autodoc-process-docstring", _keep_colons, priority=100)

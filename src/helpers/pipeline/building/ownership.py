@@ -83,7 +83,7 @@ def delete_site(site: Path) -> None:
 
 def delete_results(runs: Path) -> None:
     """Every key's folder and the links to them, the executed notebooks, and any site that was left half rendered."""
-    keys = [path for part in ("stream", "halo", "studies") for path in runs.glob(f"*/{part}/**/{_KEY}/")]
+    keys = [path for part in ("stream", "own", "halo", "studies") for path in runs.glob(f"*/{part}/**/{_KEY}/")]
     links = [*(key.with_name("current") for key in keys), *runs.glob("*/**/estimators/*")]
     for link in links:
         if link.is_symlink() and any(re.fullmatch(_KEY, name) for name in link.readlink().parts):
