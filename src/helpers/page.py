@@ -1,17 +1,14 @@
-"""What a notebook puts on its page: captioned figures, tables, and numbers for its prose."""
+"""What a notebook puts on its page: captioned figures, tables, and prose with computed numbers."""
 
 import io
 import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any
 
 import matplotlib.pyplot as plt
-import numpy as np
 from astropy.table import Table
 from IPython.display import Image, Markdown, display
 from matplotlib.figure import Figure
-from myst_nb import glue
 
 from helpers.pipeline import markdown
 from helpers.progress import PROGRESS_FILE
@@ -68,9 +65,3 @@ def preview(rows: Table, n: int = 3) -> None:
     """
     header = [f"{column.name} [{column.unit}]" if str(column.unit or "") else column.name for column in rows.itercols()]
     table(header, ([f"{value:.4g}" for value in row] for row in rows[:n]))
-
-
-def quote(**values: Any) -> None:
-    """Make values available to the prose, as ``{glue:text}`name```."""
-    for name, value in values.items():
-        glue(name, value.item() if isinstance(value, np.generic) else value, display=False)
