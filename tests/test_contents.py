@@ -3,7 +3,7 @@ from dataclasses import replace
 
 import pytest
 
-from helpers.pipeline import recipes
+from helpers.pipeline import sources
 from helpers.pipeline.building.builder import with_overrides
 from helpers.pipeline.contents import book
 from helpers.pipeline.run import Run
@@ -45,17 +45,17 @@ def test_options_that_would_do_nothing_are_refused(run, tmp_path):
 @pytest.mark.parametrize(
     ("edited", "parts"),
     [
-        ("stream/spray.py", {"stream"}),
+        ("stream/model/spray.py", {"stream"}),
         ("stream/prior.py", {"stream"}),
         ("stream/scenarios.toml", {"stream"}),
-        ("halo/orbit.py", {"halo"}),
+        ("halo/model/orbit.py", {"halo"}),
         ("halo/prior.py", {"halo"}),
         ("dynamics/forces.py", {"stream", "halo"}),
     ],
 )
 def test_an_edit_makes_stale_only_the_part_that_uses_it(run, tmp_path, monkeypatch, edited, parts):
-    package = shutil.copytree(recipes._PACKAGE, tmp_path / "helpers", ignore=shutil.ignore_patterns("__pycache__"))
-    monkeypatch.setattr(recipes, "_PACKAGE", package)
+    package = shutil.copytree(sources.PACKAGE, tmp_path / "helpers", ignore=shutil.ignore_patterns("__pycache__"))
+    monkeypatch.setattr(sources, "PACKAGE", package)
     jobs = [replace(job, reads=()) for job in book.jobs(run) if job.page != "index"]
     before = [job.recipe(run) for job in jobs]
     with (package / edited).open("a") as file:

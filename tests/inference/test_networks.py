@@ -127,7 +127,7 @@ def test_the_transformer_has_the_papers_size():
 
 def test_inference_needs_no_astronomy():
     modules = ", ".join(
-        f"helpers.inference.{name}" for name in ("architecture", "training", "posterior", "diagnostics")
+        f"helpers.inference.{name}" for name in ("networks.architecture", "training.loop", "posterior", "diagnostics")
     )
     code = f"import sys, {modules}; sys.exit(bool({{'astropy', 'gala', 'numba'}} & sys.modules.keys()))"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

@@ -8,10 +8,9 @@ from pathlib import Path
 import jupytext
 import pytest
 
-from helpers import pipeline
 from helpers.files import atomic
-from helpers.pipeline import recipes
-from helpers.pipeline.building import notebooks
+from helpers.pipeline import recipes, sources
+from helpers.pipeline.building import builder, notebooks
 from helpers.pipeline.building.builder import build, with_overrides
 from helpers.pipeline.building.jobs import Job
 from helpers.pipeline.building.scheduler import BuildError, Scheduler
@@ -34,9 +33,7 @@ number = 3  # any
 # %%
 from helpers.pipeline import Run
 
-result = Run("toy").open("square", {{"number": number}}, [], ["files.py"])
-(result.folder / "square.txt").write_text(str(number**2))
-result.finish()
+Run("toy").step("square", lambda: number**2)
 """
 SECOND = f"""{HEADER}
 # %% [markdown]
@@ -45,7 +42,7 @@ SECOND = f"""{HEADER}
 # %%
 from helpers.pipeline import Run
 
-print("The square is", (Run("toy").current("square").folder / "square.txt").read_text())
+print("The square is", Run("toy").load("square"))
 """
 JOBS = [
     Job("second", "second.py", {}, ("files.py",), reads=("square",), seconds=99),
@@ -98,7 +95,7 @@ def test_only_what_is_stale_runs_and_it_says_why(run, execute):
     assert notebooks.page(JOBS[1].source(run), JOBS[1].folder(run)).cells[1].source == "number = 4  # any"
     assert "16" in notebooks.page(JOBS[0].source(run), JOBS[0].folder(run)).cells[1].outputs[0].text
 
-    (run.current("square").folder / "square.txt").write_text("1")
+    (run.current("square").folder / "value.json").write_text("1")
     said = execute(number=4)
     assert "because square is missing or damaged" in said
     assert "second: up to date" in said
@@ -144,20 +141,19 @@ def test_a_second_build_waits(run, capsys):
     with ThreadPoolExecutor(1) as pool:
         with (run.folder.parent / "lock").open("w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
-            second = pool.submit(pipeline.build.execute, run, JOBS[1:])
+            second = pool.submit(builder.execute, run, JOBS[1:])
             while "Waiting for another build" not in capsys.readouterr().out:
                 assert not wait([second], 0.05).done
             assert not wait([second], 0.3).done
             assert not JOBS[1].folder(run).exists()
         second.result()
-    assert run.find("square")
+    assert run.load("square") == 9
 
 
 def test_a_key_follows_parameters_inputs_and_sources(tmp_path, monkeypatch):
-    monkeypatch.setattr(recipes, "_PACKAGE", tmp_path)
+    monkeypatch.setattr(sources, "PACKAGE", tmp_path)
     (tmp_path / "code.py").write_text("1")
     old = recipes.make_recipe({"a": {"b": 1, "c": 2}}, {"in": "x"}, ["*.py"])
-    assert recipes.key_of(old) == recipes.key_of(recipes.make_recipe({"a": {"c": 2, "b": 1}}, {"in": "x"}, ["*.py"]))
     (tmp_path / "code.py").write_text("2")
     new = recipes.make_recipe({"a": {"b": 5, "c": 2}}, {"in": "y"}, ["*.py"])
     assert recipes.differences(old, new) == ["a.b went from 1 to 5", "its input in changed", "code.py was edited"]

@@ -26,17 +26,16 @@ NOTEBOOK = """# ---
 # # Stages
 
 # %%
-from helpers.inference.training.schedule import Schedule
+from helpers import inference, stream
 from helpers.pipeline import Run
-from helpers.stream import PRIOR, SCENARIOS, datasets, learning, stages
-from helpers.stream.campaign import Campaign
 
-run, (survey,), datasets.SHARD_SIZE = Run("toy"), SCENARIOS["present_6d"], 100
-datasets.store_campaign(run, Campaign({"training": 1200, "validation": 100}, n_stars=1500), 1)
-datasets.store_features(run, [survey], "offsets", {})
-features, shape = datasets.load_features(run, survey.name)[1], datasets.feature_shape(run, survey.name)
-network = learning.chain_for(survey, features, shape, PRIOR, {"width": 24, "hidden": 16})
-stages.train_estimator(run, survey.name, network, Schedule(200, batch_size=64, checks=10, patience=10))
+run, survey = Run("toy"), stream.SURVEYS["present_6d"]
+observer = stream.Observer(stream.Campaign(n_stars=1500), survey, stream.Offsets.of(stream.AAU))
+dataset = run.dataset("stream/features/present_6d", observer, {"training": 1200, "validation": 100}, 100)
+network = stream.chain_for(dataset, width=24, hidden=16)
+schedule = inference.Schedule(200, batch_size=64, checks=10, patience=10)
+run.train("stream/estimator/present_6d", stream.train, dataset, network, schedule)
+run.publish("stream/estimator/present_6d", "present_6d")
 """
 BUILD = """
 from helpers.pipeline.building.builder import build, execute
@@ -136,7 +135,7 @@ def test_a_full_disk_loses_nothing_and_a_truncated_checkpoint_is_remade(tmp_path
     filling = """
 import contextlib
 from helpers import files
-from helpers.inference import training
+from helpers.inference.training import loop
 
 @contextlib.contextmanager
 def filling(path):
@@ -145,9 +144,9 @@ def filling(path):
             scratch.symlink_to("/dev/full")
         yield scratch
 
-training.atomic = filling
-stages.train_estimator("""
-    (root / "notebooks/stages.py").write_text(NOTEBOOK.replace("stages.train_estimator(", filling))
+loop.atomic = filling
+run.train("""
+    (root / "notebooks/stages.py").write_text(NOTEBOOK.replace("run.train(", filling))
     assert start(root).wait() != 0
     assert "is full. All that had finished is kept" in capfd.readouterr().err
 

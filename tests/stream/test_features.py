@@ -4,9 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from helpers import stream
-from helpers.stream.campaign import SPLITS, Campaign
+from helpers.stream.campaign import SPLITS, Campaign, Observer
 from helpers.stream.features import arc_bins
-from helpers.stream.features.offsets import Offsets, make_features
+from helpers.stream.features.offsets import ArcBins, Offsets, features_for
 from helpers.stream.observing import read_sample
 from helpers.stream.scenarios import SURVEYS
 from helpers.survey.stars import Sample
@@ -15,8 +15,12 @@ IDEAL = SURVEYS["ideal_6d"]
 KINDS = ["offsets", "paper"]
 
 
-def summarise(kind, sample, survey=IDEAL, draws=1):
-    return make_features(kind, stream.AAU, survey)(sample, survey, draws).astype(float)
+def features_of(kind, survey=IDEAL):
+    return ArcBins() if kind == "paper" else features_for(survey, stream.AAU)
+
+
+def summarise(kind, sample, survey=IDEAL):
+    return features_of(kind, survey)(sample, survey).astype(float)
 
 
 @pytest.fixture(scope="module")
@@ -41,7 +45,7 @@ def test_offsets_match_a_dense_calculation(mock_stars):
 
 
 def test_shapes_see_skew_and_peakedness():
-    rng, offsets = np.random.default_rng(0), make_features("offsets", stream.AAU, IDEAL)
+    rng, offsets = np.random.default_rng(0), features_of("offsets")
     values = np.zeros((6, 200_000))
     values[0] = rng.uniform(-20, 12, values.shape[1])
     for scatter in (rng.standard_normal(values.shape[1]), rng.exponential(size=values.shape[1]) - 1):
@@ -117,22 +121,23 @@ def test_a_gap_leaves_empty_bins(stars):
 @pytest.mark.parametrize("kind", KINDS)
 def test_shards_and_tables_give_the_same_features(kind):
     """Training takes a short cut past tables, in float32. Users' data must land on the same numbers."""
-    campaign = Campaign({"test": 1})
-    stored = campaign.featurise("test", range(1), {IDEAL: make_features(kind, stream.AAU, IDEAL)}, {IDEAL: 1})[IDEAL]
+    campaign = Campaign()
+    stored = Observer(campaign, IDEAL, features_of(kind))("test", 0)
     table = stream.simulate(campaign.impact("test", 0), seed=campaign.rng("test", 0, "stars"))
-    assert stored["features"][0] == pytest.approx(summarise(kind, read_sample(table, IDEAL, stream.AAU)), abs=5e-3)
-    assert stream.Impact.from_theta(stored["theta"][0]) == campaign.impact("test", 0)
+    assert stored["features"] == pytest.approx(summarise(kind, read_sample(table, IDEAL, stream.AAU)), abs=5e-3)
+    assert stream.Impact.from_theta(stored["theta"]) == campaign.impact("test", 0)
 
 
 def test_a_simulation_depends_on_its_seed_split_and_index_alone():
-    small, large = SURVEYS["present_6d"], SURVEYS["future_6d"]
-    features = dict.fromkeys((small, large), Offsets.of(stream.AAU))
-    together = Campaign({}, n_stars=2000).featurise("training", range(3), features, {large: 2, small: 3})[small]
-    alone = Campaign({}, n_stars=2000).featurise("training", range(2, 3), features, {small: 3})[small]
-    assert (together["features"][2] == alone["features"][0]).all()
-    assert not (together["features"][0, 0] == together["features"][0, 1]).all()
+    def observer(campaign, name):
+        return Observer(campaign, SURVEYS[name], Offsets.of(stream.AAU), draws=3)
+
+    shared = Campaign(n_stars=2000)
+    together = [observer(shared, name)("training", k) for k in range(3) for name in ("future_6d", "present_6d")][-1]
+    assert (together["features"] == observer(Campaign(n_stars=2000), "present_6d")("training", 2)["features"]).all()
+    assert not (together["features"][0] == together["features"][1]).all()
     firsts = {
-        Campaign({}, seed).rng(split, index, "stars").random()
+        Campaign(seed=seed).rng(split, index, "stars").random()
         for seed in range(3)
         for split in SPLITS
         for index in range(100)

@@ -9,7 +9,6 @@ from astropy.table import QTable, Table
 from helpers import stream
 from helpers.stream.scenarios import SURVEYS
 from helpers.survey import photometry
-from helpers.survey.models import measure
 
 
 @pytest.mark.parametrize(
@@ -40,7 +39,7 @@ def test_the_combined_samples_share_no_star(mock_stars):
 @pytest.mark.parametrize("scenario", ["present_6d", "future_6d"])
 def test_noise_is_as_large_as_its_stated_errors(scenario):
     truth = np.tile(np.array([stream.AAU.progenitor]).T, 40_000)
-    sample = measure(truth, SURVEYS[scenario], stream.AAU, np.random.default_rng(0))
+    sample = SURVEYS[scenario].measure(truth, stream.AAU, np.random.default_rng(0))
     pulls = (sample.values - truth)[3:] / sample.errors[3:]
     assert pulls.std(axis=1) == pytest.approx(1, abs=0.015)
     assert (sample.values[2] / truth[2]).std() == pytest.approx(0.1, rel=0.02)
@@ -51,8 +50,8 @@ def test_noise_is_as_large_as_its_stated_errors(scenario):
 
 @pytest.mark.parametrize("phi1", [-19, 0, 11])
 def test_proper_motion_errors_rotate_back_to_gaias(phi1):
-    sample = measure(
-        np.array([[phi1, 0.7, 22, 0, 0, 0.0]]).T, SURVEYS["present_6d"], stream.AAU, np.random.default_rng(0)
+    sample = SURVEYS["present_6d"].measure(
+        np.array([[phi1, 0.7, 22, 0, 0, 0.0]]).T, stream.AAU, np.random.default_rng(0)
     )
     (first, second), correlation = sample.errors[3:5, 0], sample.pm_correlation[0]
     covariance = np.outer([first, second], [first, second]) * np.array([[1, correlation], [correlation, 1]])

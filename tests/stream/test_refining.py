@@ -12,7 +12,6 @@ from helpers.stream.features import fine_structure
 from helpers.stream.features.offsets import Offsets
 from helpers.stream.model.simulator import simulate_array
 from helpers.stream.scenarios import SURVEYS
-from helpers.stream.trials import thin
 from helpers.survey.stars import PHI1, VR, Sample, in_window
 
 IDEAL = SURVEYS["ideal_6d"]
@@ -20,6 +19,12 @@ IDEAL = SURVEYS["ideal_6d"]
 
 def stars_of(n_stars, seed):
     return in_window(simulate_array(None, n_stars, np.random.default_rng(seed), stream.AAU), stream.AAU)
+
+
+def thin(stars, how, rng):
+    """By a smooth function of phi1, or to as many stars at random."""
+    kept = rng.random(stars.shape[1]) < 0.75 + 0.25 * np.sin(stars[PHI1] / 3)
+    return stars[:, kept] if how == "smooth" else stars[:, : kept.sum()]
 
 
 def test_the_kernels_slopes_are_those_of_the_mixtures_log_density():

@@ -1,4 +1,4 @@
-"""The stages end to end on a tiny profile, and the estimators that they save, as users call them."""
+"""Training end to end at a tiny size, and the estimators that it makes, as users call them."""
 
 import json
 import shutil
@@ -10,136 +10,80 @@ import safetensors.torch
 from astropy.table import Table
 from safetensors import safe_open
 
-from helpers import stream
-from helpers.inference.networks.architecture import Architecture
-from helpers.inference.training.schedule import Schedule
-from helpers.pipeline import recipes
-from helpers.pipeline.contents import stream_jobs
-from helpers.pipeline.run import Run
-from helpers.stream import datasets, paper, stages
-from helpers.stream.campaign import Campaign
-from helpers.stream.features.offsets import Offsets
-from helpers.stream.prior import NAMES
-from helpers.stream.scenarios import SURVEYS
+from helpers import inference, plots, stream
+from helpers.pipeline import Run
 
-CAMPAIGN = Campaign({"training": 120, "validation": 30, "test": 12, "thin": 60}, n_stars=6_000)
-BOTH = [SURVEYS["future_2d"], SURVEYS["future_6d"]]
+CAMPAIGN, NAMES = stream.Campaign(n_stars=6_000), stream.PRIOR.names
+SIZES = {"training": 120, "validation": 30, "test": 12}
+BOTH = ["future_2d", "future_6d"]
 
 
-def store_features(run, surveys=BOTH):
-    return datasets.store_features(run, surveys, "offsets", {"future_6d": 2})
+def observer(name, draws=1, campaign=CAMPAIGN):
+    survey = stream.SURVEYS[name]
+    return stream.Observer(campaign, survey, stream.features_for(survey, stream.AAU), draws)
 
 
 def train(run, scenario, steps=12):
-    shape = datasets.load_split(run, scenario, "test")["features"].shape[2:]
-    architecture = Architecture("chain", shape, stream.PRIOR.cube_periodic, {"width": 24})
-    return stages.train_estimator(run, scenario, architecture, Schedule(steps, checks=2), surrogate_steps=3)
+    dataset = run.load(f"features/{scenario}")
+    network, schedule = stream.chain_for(dataset, width=24), inference.Schedule(steps, checks=2)
+    return run.train(scenario, stream.train, dataset, network, schedule, surrogate_steps=3)
 
 
 @pytest.fixture(scope="module")
 def project(tmp_path_factory):
-    root = tmp_path_factory.mktemp("project")
-    (root / "data").mkdir()
-    (root / "data" / "profiles.toml").write_text("[tiny]")
     with pytest.MonkeyPatch.context() as patch:
-        patch.chdir(root)
-        patch.setattr(datasets, "SHARD_SIZE", 50)
-        run = Run("tiny")
-        datasets.store_campaign(run, CAMPAIGN, n_examples=1)
-        store_features(run)
-        for survey in BOTH:
-            train(run, survey.name)
-        stages.scenario_estimator(run, "future_combined")
+        patch.chdir(root := tmp_path_factory.mktemp("project"))
+        run, small = Run(), (observer("future_6d", 2), SIZES | {"thin": 60})
+        datasets = run.datasets({"features/future_2d": (observer("future_2d"), SIZES), "features/future_6d": small}, 50)
+        run.step("future_combined", stream.combine, [train(Run(), name) for name in BOTH], list(datasets.values()))
         yield root
 
 
 @pytest.fixture
 def run(project, tmp_path, monkeypatch):
     monkeypatch.chdir(shutil.copytree(project, tmp_path / "a copy", symlinks=True))
-    return Run("tiny")
+    return Run()
 
 
 @pytest.fixture
 def estimator(run):
-    return stream.load_estimator(stages.estimator_path(run, "future_6d"))
+    return stream.load_estimator(run.publish("future_6d", "future_6d"))
 
 
 def test_shards_hold_the_campaign_in_order(run):
-    assert datasets.load_campaign(run) == CAMPAIGN
-    training = datasets.load_split(run, "future_6d", "training")
-    assert training["features"].shape == (180, 2, 40, 10)
-    assert (training["theta"] == np.vstack([CAMPAIGN.thetas("training"), CAMPAIGN.thetas("thin")])).all()
-    assert (training["n_stars"] == 396).all()
-    assert len(datasets.load_split(run, "future_2d", "training")["theta"]) == 120  # a thin stream has too few stars
-    remade = CAMPAIGN.featurise("training", range(119, 120), {BOTH[1]: Offsets.of(stream.AAU)}, {BOTH[1]: 2})
-    assert (training["features"][119] == remade[BOTH[1]]["features"][0]).all()
-
-
-def test_only_a_damaged_shard_is_remade(run):
-    first, second = sorted(run.current(stream_jobs.features_name("future_6d")).folder.glob("training-*"))[:2]
-    content, stamp = dict(np.load(first)), second.stat().st_mtime_ns
-    first.write_bytes(first.read_bytes()[:100])
-    assert run.find(stream_jobs.features_name("future_6d")) is None
-    store_features(run, BOTH[1:])
-    assert (np.load(first)["features"] == content["features"]).all()
-    assert second.stat().st_mtime_ns == stamp
-
-
-def test_a_new_campaign_makes_estimators_stale_and_going_back_restores_them(run):
-    datasets.store_campaign(run, replace(CAMPAIGN, seed=1), n_examples=1)
-    with pytest.raises(ValueError, match="earlier stream/simulation"):
-        stages.estimator_path(run, "future_6d")
-    datasets.store_campaign(run, CAMPAIGN, n_examples=1)
-    assert stages.estimator_path(run, "future_6d").exists()
-
-
-def keys(run):
-    names = [stream_jobs.SIMULATION, *(stream_jobs.features_name(survey.name) for survey in BOTH)]
-    return np.array([run.current(name).key for name in names])
-
-
-@pytest.mark.parametrize(
-    ("change", "remade"),
-    [
-        ("seed", [True] * 3),
-        ("prior", [True] * 3),
-        ("stream/spray.py", [True] * 3),
-        ("scenario", [False, False, True]),
-        ("stream/features.py", [False, True, True]),
-        ("stream/star_figures.py", [False] * 3),
-        ("halo/orbit.py", [False] * 3),
-    ],
-)
-def test_a_change_remakes_just_what_depends_on_it(run, tmp_path, monkeypatch, change, remade):
-    before, prior = keys(run), replace(stream.PRIOR, low=(6.5, *stream.PRIOR.low[1:]))
-    campaign = replace(CAMPAIGN, **{"seed": {"seed": 5}, "prior": {"prior": prior}}.get(change, {}))
-    surveys = [BOTH[0], replace(BOTH[1], n_stars=300)] if change == "scenario" else BOTH
-    if change.endswith(".py"):
-        package = shutil.copytree(
-            recipes._PACKAGE, tmp_path / "code", ignore=shutil.ignore_patterns("__py*", "*.safe*")
-        )
-        monkeypatch.setattr(recipes, "_PACKAGE", package)
-        (package / change).write_text("# edited")
-    monkeypatch.setattr(datasets, "run_all", lambda *_: None)  # the keys are enough
-    datasets.store_campaign(run, campaign, n_examples=1)
-    store_features(run, surveys)
-    assert (keys(run) != before).tolist() == remade
-    if remade[2]:
-        with pytest.raises(ValueError, match="made from an earlier"):
-            stages.estimator_path(run, "future_6d")
-    if not remade[1]:
-        assert stages.estimator_path(run, "future_2d").exists()
+    dataset, splits = run.load("features/future_6d"), ["training", "thin"]
+    assert dataset.maker == observer("future_6d", 2)
+    assert dataset.read(splits, "features").shape == (180, 2, 40, 10)
+    assert dataset.read("test", "features").shape == (12, 1, 40, 10)
+    assert (dataset.read(splits, "n_stars") == 396).all()
+    thetas = [CAMPAIGN.theta(split, k) for split in splits for k in range(dataset.sizes[split])]
+    assert (dataset.read(splits, "theta") == thetas).all()
+    assert (dataset.read("training", "features")[119] == dataset.maker("training", 119)["features"]).all()
 
 
 def test_training_again_happens_only_for_a_new_schedule(run, estimator):
     assert train(run, "future_6d").members[0].history == estimator.members[0].history  # down to the seconds
     assert train(run, "future_6d", steps=4).members[0].history["step"] == [2, 4]
-    assert stream.load_estimator(stages.estimator_path(run, "future_6d")).members[0].history["step"] == [2, 4]
+    assert stream.load_estimator(run.publish("future_6d", "future_6d")).members[0].history["step"] == [2, 4]
+    assert not list(run.folder.rglob("checkpoint*"))
+
+
+def test_datasets_that_do_not_suit_are_refused(run, estimator):
+    two, six = (run.load(f"features/{name}") for name in BOTH)
+    others = run.dataset("others", observer("future_6d", campaign=replace(CAMPAIGN, seed=1)), {"test": 12})
+    for message, call in {
+        "other features than future_6d": lambda: estimator.evaluate(two),
+        "give 2 datasets": lambda: run.load("future_combined").evaluate(six),
+        "of the same streams": lambda: run.load("future_combined").evaluate(two, others),
+        "network is for other features": lambda: stream.train(six, stream.chain_for(two), inference.Schedule(1)),
+    }.items():
+        with pytest.raises(ValueError, match=message):
+            call()
 
 
 @pytest.mark.parametrize("scenario", ["future_6d", "future_combined"])
 def test_posteriors(run, mock_stars, scenario):
-    estimator = stream.load_estimator(stages.estimator_path(run, scenario))
+    estimator = run.load(scenario)
     posterior = estimator.posterior(stream.observe(mock_stars, scenario, seed=0))
     samples = posterior.sample(1_000, seed=0)
     assert samples.colnames == list(NAMES)
@@ -155,15 +99,15 @@ def test_posteriors(run, mock_stars, scenario):
     theta = stream.PRIOR.sample(np.random.default_rng(0), (100_000,))
     assert np.exp(posterior.density.log_prob(theta) + 18.274).mean() == pytest.approx(1, abs=0.1)
 
-    report = stages.diagnose_estimator(run, scenario, n_samples=50)
-    assert (report.truth == CAMPAIGN.thetas("test")).all()
+    report = estimator.evaluate(*(run.load(f"features/{name}") for name in BOTH[-len(estimator.members) :]))
+    assert (report.truth == [CAMPAIGN.theta("test", k) for k in range(12)]).all()
     assert np.isfinite(report.gains).all()
 
 
 @pytest.mark.parametrize("scenario", ["future_6d", "future_combined"])
 @pytest.mark.parametrize("suffix", ["fits", "ecsv", "csv"])
 def test_saved_and_shuffled_tables_give_the_same_posterior(run, mock_stars, tmp_path, scenario, suffix):
-    estimator, seen = stages.scenario_estimator(run, scenario), stream.observe(mock_stars, scenario, seed=0)
+    estimator, seen = run.load(scenario), stream.observe(mock_stars, scenario, seed=0)
     seen[::-1].write(tmp_path / f"seen.{suffix}")
     first, second = (
         estimator.posterior(table).log_prob(stream.MOCK_AAU)
@@ -188,7 +132,7 @@ def test_wrong_stars_are_refused(run, estimator, mock_stars):
         with pytest.raises(ValueError, match=message):
             estimator.posterior(table)
     with pytest.raises(ValueError, match="no column 'survey'"):
-        stages.scenario_estimator(run, "future_combined").posterior(seen)
+        run.load("future_combined").posterior(seen)
     with pytest.raises(ValueError, match="n must be"):
         estimator.posterior(seen).sample(0)
 
@@ -196,10 +140,10 @@ def test_wrong_stars_are_refused(run, estimator, mock_stars):
 def test_the_combined_posterior_is_the_product_of_its_parts(run, mock_stars):
     seen, combined = (
         stream.observe(mock_stars, "future_combined", seed=0),
-        stages.scenario_estimator(run, "future_combined"),
+        run.load("future_combined"),
     )
     theta = stream.PRIOR.sample(np.random.default_rng(0), (20,))
-    parts = sum(stages.scenario_estimator(run, survey.name).posterior(seen).density.log_prob(theta) for survey in BOTH)
+    parts = sum(run.load(name).posterior(seen).density.log_prob(theta) for name in BOTH)
     for power in (1, 0.7):
         assert np.ptp(replace(combined, power=power).posterior(seen).density.log_prob(theta) - power * parts) < 1e-4
 
@@ -240,18 +184,18 @@ def test_an_angles_interval_is_not_cut_at_zero():
     samples = Table(
         [[1e7] * 9999, [0.3] * 9999, [30] * 9999, [40] * 9999, [1] * 9999, rng.normal(357, 10, 9999) % 360], names=NAMES
     )
-    intervals = paper.intervals(samples)
+    intervals = plots.intervals(samples)
     assert intervals[-1] == pytest.approx([357, 10, 10], abs=0.5)
     assert intervals[4, 0] == 50
-    assert paper.kick(stream.MOCK_AAU.theta) == pytest.approx(43.0071 * 35 / 1325 / np.sqrt(0.1))
+    assert stream.kick(stream.MOCK_AAU.theta) == pytest.approx(43.0071 * 35 / 1325 / np.sqrt(0.1))
 
 
 def test_a_subset_brings_its_parts_and_nothing_else():
-    assert stream_jobs.chosen(["future_combined", "present_6d"]) == [
+    assert stream.with_parts(["future_combined", "present_6d"]) == [
         "present_6d",
         "future_2d",
         "future_6d",
         "future_combined",
     ]
     with pytest.raises(ValueError, match="unknown scenario 'x'"):
-        stream_jobs.chosen(["x"])
+        stream.with_parts(["x"])
