@@ -13,17 +13,14 @@ n_streams = 2_500
 
 # %%
 import time
-from functools import partial
 
 import joblib
 import numpy as np
 
 from helpers import page, stream
-from helpers.pipeline import studies
-from helpers.pipeline.contents import stream_jobs
-from helpers.pipeline.run import Run
+from helpers.pipeline import Run, save_study
 
-run, estimator = Run(studies.PROFILE), stream.load_estimator(scenario)
+run, estimator = Run("full"), stream.load_estimator(scenario)
 settings = dict(seed=seed, scenario=scenario, rounds=rounds, n_streams=n_streams)
 
 
@@ -47,20 +44,11 @@ def trial(index):
     }
 
 
-rows = [
-    run.keep(
-        f"studies/mock_bias/{k}",
-        settings,
-        [],
-        stream_jobs.TRIAL_SOURCES,
-        partial(trial, k),
-    )
-    for k in range(n_draws)
-]
-
-# %%
+rows = [run.step(f"studies/mock_bias/{k}", trial, k) for k in range(n_draws)]
 cost = np.sum([row["core_seconds"] for row in rows])
-studies.save(run, "mock_bias", rows, cost, **settings)
+save_study("mock_bias", rows, cost, **settings)
+
+# %% tags=["hide-input"]
 page.table(
     ["Median / truth, amortised", "Refined"],
     [(f"{row['amortised'][2]:.3f}", f"{row['refined'][2]:.3f}") for row in rows],

@@ -13,21 +13,15 @@ n_streams = 3_000
 
 # %%
 import time
-from functools import partial
 
 import joblib
 import numpy as np
 
-from helpers import page, stream
-from helpers.inference.ranks import ranks_of
-from helpers.pipeline import studies
-from helpers.pipeline.contents import stream_jobs
-from helpers.pipeline.run import Run
-from helpers.stream import paper
-from helpers.stream.campaign import Campaign
+from helpers import inference, page, plots, stream
+from helpers.pipeline import Run, save_study
 
-run, campaign = Run(studies.PROFILE), Campaign({}, seed)
-estimator = stream.load_estimator(scenario)
+run, campaign = Run("full"), stream.Campaign(seed=seed)
+estimator, prior = stream.load_estimator(scenario), campaign.prior
 settings = dict(seed=seed, scenario=scenario, rounds=rounds, n_streams=n_streams)
 
 
@@ -43,13 +37,11 @@ def trial(index, impact):
     refined = amortised.refine(rounds, n_streams, seed=rng)
     found = {"core_seconds": (time.monotonic() - started) * joblib.cpu_count()}
     for name, posterior in {"amortised": amortised, "refined": refined}.items():
-        theta = paper.as_theta(posterior.sample(4_000, seed=rng))
-        theta = stream.PRIOR.unwrap(theta, impact.theta)
-        found[f"{name}_spread"] = paper.spread(theta)
-        found[f"{name}_ranks"] = ranks_of(impact.theta, theta, stream.PRIOR, rng)
-        found[f"{name}_gain"] = (
-            posterior.log_prob(impact) - stream.PRIOR.log_density
-        )
+        theta = prior.thetas(posterior.sample(4_000, seed=rng))
+        theta = prior.unwrap(theta, impact.theta)
+        found[f"{name}_spread"] = plots.spread(theta)
+        found[f"{name}_ranks"] = inference.ranks_of(impact.theta, theta, prior, rng)
+        found[f"{name}_gain"] = posterior.log_prob(impact) - prior.log_density
         if impact == stream.MOCK_AAU:
             found[f"{name}_samples"] = theta[:600]
     return found
@@ -59,13 +51,13 @@ def trial(index, impact):
 impacts = [stream.MOCK_AAU, *(campaign.impact("test", k) for k in range(n_impacts))]
 rows = []
 for index, impact in enumerate(impacts):
-    name, make = f"studies/refinement/{index}", partial(trial, index, impact)
-    found = run.keep(name, settings, [], stream_jobs.TRIAL_SOURCES, make)
+    found = run.step(f"studies/refinement/{index}", trial, index, impact)
     rows.append({"mock": index == 0, "truth": impact.theta, **found})
 
-# %%
 cost = np.sum([row["core_seconds"] for row in rows])
-studies.save(run, "refinement", rows, cost, **settings)
+save_study("refinement", rows, cost, **settings)
+
+# %% tags=["hide-input"]
 page.table(
     ["Gain, amortised", "Gain, refined"],
     [

@@ -11,21 +11,15 @@ n_other = 20  # of each other kind
 
 # %%
 import time
-from functools import partial
 
 import numpy as np
 from astropy.table import Table
 
-from helpers import page, stream
-from helpers.pipeline import studies
-from helpers.parallel import gather
-from helpers.pipeline.run import Run
-from helpers.stream import estimator
-from helpers.stream.gala_streams import gala_stream
-from helpers.stream.scenarios import SURVEYS
-from helpers.survey.stars import COLUMNS
+from helpers import page, stream, survey
+from helpers.pipeline import Run, save_study
 
-names = [name for name, survey in SURVEYS.items() if not survey.realistic]
+names = [name for name, each in stream.SURVEYS.items() if not each.nuisances]
+estimators = {name: stream.load_estimator(name) for name in names}
 sizes = {"own": n_own, "hot": n_other, "warm": n_other, "gala": n_other}
 
 
@@ -40,33 +34,40 @@ def stars_of(kind, rng):
         impact = stream.Impact.from_theta(stream.PRIOR.sample(rng))
         return stream.simulate(impact, seed=rng)
     if kind == "gala":
-        return Table(list(gala_stream(rng, 16_000)[:, :10_000]), names=COLUMNS)
+        return Table(
+            list(stream.gala_stream(rng, 16_000)[:, :10_000]), names=survey.COLUMNS
+        )
     stars, heat = stream.simulate(None, seed=rng), 1.0 if kind == "hot" else 0.5
     for name, extra in (("phi2", 0.25), ("vr", 3.0)):
         stars[name] += rng.normal(0, heat * extra, len(stars))
     return stars
 
 
-def trial(kind, index):
-    rng = np.random.default_rng([seed, list(sizes).index(kind), index])
-    started, refused = time.process_time(), []
-    stars = stars_of(kind, rng)
-    for name in names:
-        seen = stream.observe(stars, name, rng)
-        try:
-            estimator.shipped(name).posterior(seen)
-        except ValueError:
-            refused.append(name)
-    return refused, time.process_time() - started
+# %% [markdown]
+# Show each stream to every estimator, as a user would.
 
-
-rows, cost = [], 0
-for kind, size in sizes.items():
-    found = gather([partial(trial, kind, k) for k in range(size)], "streams")
-    counts = {name: sum(name in refused for refused, _ in found) for name in names}
-    rows.append({"kind": kind, "streams": size, **counts})
-    cost += sum(seconds for _, seconds in found)
 
 # %%
-studies.save(Run(studies.PROFILE), "refusals", rows, cost, seed=seed)
+def trial(kind, index):
+    rng = np.random.default_rng([seed, list(sizes).index(kind), index])
+    started, refused = time.process_time(), dict.fromkeys(estimators, False)
+    stars = stars_of(kind, rng)
+    for name, estimator in estimators.items():
+        seen = stream.observe(stars, name, rng)
+        try:
+            estimator.posterior(seen)
+        except ValueError:
+            refused[name] = True
+    return refused | {"seconds": time.process_time() - started}
+
+
+found = Run("full").dataset("studies/refusals", trial, sizes, shard_size=10)
+rows = [
+    {"kind": kind, "streams": size}
+    | {name: found.read(kind, name).sum() for name in names}
+    for kind, size in sizes.items()
+]
+save_study("refusals", rows, found.read(list(sizes), "seconds").sum(), seed=seed)
+
+# %% tags=["hide-input"]
 page.table(list(rows[0]), [row.values() for row in rows])

@@ -4,21 +4,21 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from astropy.coordinates import SkyCoord
 from astropy.table import Table, vstack
 
 from helpers import stream
-from helpers.stream import forecasting, member_tables, paper, subhaloes
-from helpers.stream.campaign import Campaign
-from helpers.stream.checks import detection, matched_streams, predictive
-from helpers.stream.estimator import shipped
+from helpers.stream import forecasting
+from helpers.stream.checks import matched_streams, predictive
 from helpers.stream.members import read_members
 from helpers.stream.mock_catalog import write_mock_catalog
-from helpers.stream.model.sites import Sites, place_of
-from helpers.survey import nuisances
-from helpers.survey.stars import Sample
+from helpers.stream.shipped import shipped
+from helpers.survey.nuisances import Nuisances
+from helpers.survey.stars import Sample, in_window
 
+FLAWS = Nuisances()
 AAU, MOCK = stream.AAU, stream.MOCK_AAU
-TRUTH = np.append(MOCK.theta, [AAU.impact_time, place_of(AAU)])
+TRUTH = np.append(MOCK.theta, [AAU.impact_time, stream.place_of(AAU)])
 
 
 def catalogue(path, impact=MOCK, seed=0):
@@ -51,7 +51,7 @@ def test_real_stream_finds_the_mocks_time_and_place_through_its_flaws(tmp_path):
 def test_only_real_stream_takes_another_time_of_impact():
     seen = stream.observe(stream.simulate(MOCK, seed=0, model=replace(AAU, impact_time=0.3)), "future_6d", seed=0)
     assert np.isfinite(answer(seen))
-    with pytest.raises(ValueError, match="its impact_time is not"):
+    with pytest.raises(ValueError, match="for one time and place of impact"):
         answer(seen, "flexible")
 
 
@@ -69,7 +69,7 @@ def test_values_with_no_errors_are_not_taken_for_exact(members):
     members.remove_columns(["pm1_error", "pm2_error"])
     lacking = np.flatnonzero(~members["vr"].mask)[:3]
     members["vr_error"].mask[lacking] = True
-    read = read_members(members, AAU, drop_strays=False)
+    read = read_members(members, AAU, None)
     assert read.sample.errors[3].max() == pytest.approx(typical, rel=0.4)
     assert any("pm1 has no errors" in what for what in read.changes)
     assert (read.changes["vr not used: it has no error"] == lacking).all()
@@ -80,7 +80,7 @@ def test_a_wild_star_is_left_out(members):
     without = answer(members[np.arange(len(members)) != wild])
     members["vr"][wild] = 150
     assert answer(members) == without
-    assert read_members(members, AAU, True).changes["left out: far from all the other stars"] == [wild]
+    assert read_members(members, AAU, FLAWS).changes["left out: far from all the other stars"] == [wild]
 
 
 @pytest.mark.parametrize("name", ["flexible", "real_stream"])
@@ -93,7 +93,7 @@ def test_too_few_and_too_many_stars_are_refused(name, mock_stars):
 def test_the_joint_posterior_beats_each_of_its_samples(mock_stars):
     both = stream.observe(mock_stars, "future_combined", seed=0)
     parts = [both[both["survey"] == name] for name in ("future_2d", "future_6d")]
-    joint, *apart = (paper.as_theta(shipped("flexible").posterior(t).sample(2000, 0)) for t in (both, *parts))
+    joint, *apart = (stream.PRIOR.thetas(shipped("flexible").posterior(t).sample(2000, 0)) for t in (both, *parts))
     assert all(np.log(joint.std(axis=0) / each.std(axis=0)).sum() < 0 for each in apart)
 
 
@@ -101,44 +101,43 @@ def test_a_hole_in_the_footprint_is_not_taken_for_an_impact():
     """The hole is where the impact's own gap would be."""
     seen = stream.observe(stream.simulate(None, seed=0), "future_combined", seed=0)
     holed = seen[np.abs(seen["phi1"] - TRUTH[-1]) > 1.5]
-    kicks = [detection.impulse(paper.as_theta(shipped("flexible").posterior(t).sample(2000, 0))) for t in (seen, holed)]
+    kicks = [
+        stream.impulse(stream.PRIOR.thetas(shipped("flexible").posterior(t).sample(2000, 0))) for t in (seen, holed)
+    ]
     assert np.median(kicks[1]) < 2 * np.median(kicks[0]) < 0.3  # the mock's is 3.7 km/s
 
 
-def checked(sample, thetas):
-    sites, rng = Sites(AAU, shipped("real_stream").prior), np.random.default_rng(0)
-    return predictive.check(
-        sample, matched_streams.streams_for(sample, [*map(sites.subhalo, thetas)], AAU, rng), AAU, rng
-    )
+def checked(sample, thetas, flaws=FLAWS):
+    impacts, rng = [*map(shipped("real_stream").prior.impact, thetas)], np.random.default_rng(0)
+    return predictive.check(sample, matched_streams.streams_for(sample, impacts, AAU, rng), AAU, flaws, rng)
 
 
 def test_the_predictive_check_passes_the_truth_and_fails_a_wrong_place_or_a_hot_stream(members):
-    sample = read_members(members, AAU, True).sample
+    sample = read_members(members, AAU, FLAWS).sample
     true = checked(sample, [TRUTH] * 3)
     assert true.problems() == []
     assert true.dispersions[[0, 4]] == pytest.approx([0.22, 3], rel=0.45)
     assert "the track in phi2 is not reproduced" in checked(sample, [np.append(TRUTH[:-1], 0.0)] * 3).problems()
     sample.values[5] += np.random.default_rng(0).normal(0, 15, sample.values.shape[1])
     assert checked(sample, [TRUTH] * 3).problems() == ["the scatter in vr is more than is allowed for"]
+    assert checked(sample, [TRUTH] * 3, Nuisances(most_dispersion=(0.5, 1.2, 0.1, 0.1, 20))).problems() == []
 
 
 def test_the_subhalo_is_where_the_authors_simulator_leaves_it(reference):
     row = next(row for row in Table.read(reference / "simulator_runs" / "parameters.csv") if row["run"] == "mock_aau")
     theirs = [row[name] for name in row.colnames[-6:-3]]
-    ours = Sites(AAU, shipped("real_stream").prior).subhaloes_today(TRUTH[None])[:3, 0]
+    ours = stream.subhalo_today(shipped("real_stream").prior.impact(TRUTH), AAU)[:3]
     assert np.linalg.norm(ours - theirs) < 0.5
 
 
-def test_a_subhalo_that_moves_with_the_stream_stays_on_it():
-    theta = np.array([[7, -0.5, 0, 0, 0, 0, 0.4, 0.0]])
-    place = subhaloes.today(Sites(AAU, shipped("real_stream").prior), theta)[0]
+def test_a_subhalo_that_moves_with_the_stream_stays_on_it(defined_in):
+    chapter = defined_in("members")
+    place = chapter.on_sky(stream.subhalo_today(stream.Impact(1e7, 0.3, 0, 0, 0, 0, time=0.4, phi1=0), AAU))
     # The frame's origin is at RA 19.4 and Dec -27.5, and the progenitor is 0.7 deg from it.
-    assert np.hypot(place["ra"] - 19.4, place["dec"] + 27.5) < 1.2
-    assert place["distance"] == pytest.approx(21.9, abs=0.3)
-    everywhere = Table(
-        {"ra": np.linspace(0, 360, 10**6) * 1000 % 360, "dec": np.degrees(np.arcsin(np.linspace(-1, 1, 10**6)))}
-    )
-    assert subhaloes.sky_area(everywhere, 0.5) == pytest.approx(41_253 / 2, rel=0.1)
+    assert np.hypot(place.ra.deg - 19.4, place.dec.deg + 27.5) < 1.2
+    assert place.distance.kpc == pytest.approx(21.9, abs=0.3)
+    ra, dec = np.linspace(0, 360, 10**6) * 1000 % 360, np.degrees(np.arcsin(np.linspace(-1, 1, 10**6)))
+    assert chapter.sky_area(SkyCoord(ra, dec, unit="deg"), 0.5) == pytest.approx(41_253 / 2, rel=0.1)
 
 
 def test_a_forecast_is_what_observing_gives_and_more_stars_help():
@@ -163,6 +162,10 @@ def test_a_forecast_is_what_observing_gives_and_more_stars_help():
         (lambda: stream.forecast(MOCK, stream.programme(0)), "30 to 10,000 stars"),
         (lambda: stream.forecast(replace(MOCK, mass=1e9), "future_6d"), "mass must be within the prior"),
         (lambda: stream.forecast(MOCK, "flexible"), "definite samples"),
+        (lambda: stream.forecast(replace(MOCK, time=0.5), "future_6d"), "one time and place"),
+        (lambda: stream.forecast(replace(MOCK, profile="hernquist"), "future_6d"), "for a plummer subhalo"),
+        (lambda: stream.rehearse(MOCK, stream.programme(96), shipped("present_6d"), 1), "for these surveys"),
+        (lambda: stream.rehearse(MOCK, stream.programme(96), shipped("real_stream"), 1), "one time and place"),
         (lambda: stream.programme(2000, depth=19.8), "only about 96 members"),
         (lambda: stream.forecast(MOCK, stream.programme(300) * 2), "only about 443 members"),
         (lambda: stream.forecast(MOCK, [stream.Survey("all", r_limit=20)]), "members brighter than r = 20"),
@@ -173,39 +176,62 @@ def test_a_plan_that_cannot_be_forecast_is_refused(call, message):
         call()
 
 
-def test_a_subhalo_that_cannot_be_seen_is_forecast_a_limit_and_no_precision():
+def test_a_subhalo_that_cannot_be_seen_is_forecast_a_limit_and_no_precision(defined_in):
     unseen = stream.Impact(1e6, 1.0, 90, 50, 2.8, 0)
     mass = stream.forecast(unseen, "future_combined", 10, seed=0)[0]
     assert mass["width"] == mass["error"] == np.inf
     assert mass["limit"].startswith("mass < ")
-    assert forecasting.share_within_two(unseen, "future_6d", np.array([1e6]), 5) == [0]
+    assert defined_in("planner").share_within_two(unseen, shipped("future_6d"), 5, 0) == 0
 
 
 def test_gaias_releases_scale_as_pygaias():
     assert pytest.approx({"DR3": 1, "DR4": 0.422, "DR5": 0.148}, abs=0.001) == forecasting.GAIA_RELEASES
 
 
-def test_the_lightest_measurable_mass_is_interpolated():
-    shares = {"some": np.array([0.2, 0.58, 0.78]), "all": np.ones(3), "none": np.zeros(3)}
-    assert forecasting.smallest_masses(np.array([1e6, 1e7, 1e8]), shares) == pytest.approx(
-        {"some": 10**7.5, "all": 1e6, "none": np.inf}
-    )
+@pytest.mark.parametrize(("shares", "mass"), [([0.2, 0.58, 0.78], 10**7.5), ([1, 1, 1], 1e6), ([0, 0, 0], np.inf)])
+def test_the_lightest_measurable_mass_is_interpolated(shares, mass, defined_in):
+    assert defined_in("planner").first_measured(np.array([1e6, 1e7, 1e8]), shares) == pytest.approx(mass)
 
 
-@pytest.mark.parametrize(("centres", "shares"), [([-12] * 4, ["100%"]), ([-12, 0, 0, 0], ["25%", "75%"])])
-def test_separate_places_of_impact_are_listed_apart(centres, shares):
+@pytest.mark.parametrize(("centres", "shares"), [([-12] * 4, [1]), ([-12, 0, 0, 0], [0.25, 0.75])])
+def test_separate_places_of_impact_are_listed_apart(centres, shares, defined_in):
     phi1 = np.random.default_rng(0).normal(np.repeat(centres, 2500), 1)
-    samples = Table({"impact_phi1": phi1, "mass": 0 * phi1 + 1e7, "impact_time": 0 * phi1 + 0.25})
-    assert [row[1] for row in member_tables.places(samples)] == shares
+    peaks = defined_in("members").by_place(Table({"impact_phi1": phi1}))
+    assert [len(peak) / len(phi1) for peak in peaks] == pytest.approx(shares, abs=0.005)
 
 
 def test_the_predictive_check_lets_through_large_samples_that_the_model_made():
     estimator = shipped("real_stream")
-    campaign, (member,), alarms = Campaign({}, 5, prior=estimator.prior), estimator.members, 0
+    campaign, (member,), alarms = stream.Campaign(prior=estimator.prior, seed=5), estimator.members, 0
     for index in range(6):
         rng = campaign.rng("test", index, "check")
-        stars = nuisances.spoil(campaign.stars("test", index)[:, :2500].copy(), *AAU.window, rng)
+        stars = FLAWS.spoil(campaign.stars("test", index)[:, :2500], AAU, rng)
         sample = Sample(stars, np.zeros_like(stars))
         thetas = estimator.density(member.features(sample, member.survey)[0]).draw(30, rng).theta
         alarms += bool(checked(sample, thetas).problems())
     assert alarms <= 1
+
+
+def test_each_kind_of_sample_is_as_it_says(mock_stars):
+    rng, stars = np.random.default_rng(0), in_window(np.array([*mock_stars.itercols()]), AAU)
+    small, large, sparse, patchy = (kind.samples(stars, AAU, rng, 10) for kind in stream.SAMPLE_KINDS)
+    assert all(30 <= each.size <= 60 and np.isfinite(each.values).all() for each in small)
+    assert all(each.size >= 4300 and 300 <= np.isfinite(each.values[5]).sum() <= 1000 for each in large)
+    assert np.mean([np.isfinite(each.values[2:]).mean() for each in sparse]) == pytest.approx(0.175, abs=0.04)
+    assert np.mean([np.isfinite(each.values[2:]).mean() for each in patchy]) == pytest.approx(0.7, abs=0.03)
+    assert all(np.count_nonzero(np.histogram(each.values[0], 128, AAU.window)[0]) <= 8 * 9 for each in patchy)
+
+
+def test_a_flawed_kind_loses_the_strays_that_an_estimator_would_leave_out(mock_stars):
+    stars = in_window(np.array([*mock_stars.itercols()]), AAU)[:, :50]
+    stars[1, 7] += 30
+    kind = stream.SampleKind("all", n_stars=(50, 50))
+    sizes = [each.sample(stars, AAU, np.random.default_rng(0)).size for each in (kind, replace(kind, nuisances=FLAWS))]
+    assert sizes == [50, 49]
+
+
+def test_the_chapters_joint_survey_gives_the_dedicated_ones_very_stars(mock_stars, defined_in):
+    stars, today = in_window(np.array([*mock_stars.itercols()]), AAU), stream.SURVEYS["present_6d"]
+    joint = defined_in("any_sample").Joint(today.name, parts=(today,))
+    ours, theirs = (each.samples(stars, AAU, np.random.default_rng(0))[0] for each in (joint, today))
+    np.testing.assert_array_equal(ours[:2], theirs[:2])

@@ -9,22 +9,23 @@ from scipy.special import logsumexp
 from scipy.stats import multivariate_normal
 
 from helpers import stream
-from helpers.dynamics.galaxy import orbit
 from helpers.stream.checks import detection, matched_streams, smooth_track
 from helpers.stream.checks.detection import BayesFactor
-from helpers.stream.estimator import shipped
-from helpers.stream.gala_streams import Hit, gala_stream
+from helpers.stream.checks.gala_streams import gala_stream
 from helpers.stream.members import offsets_from_track, read_members
 from helpers.stream.mock_catalog import EXAMPLE, write_mock_catalog
+from helpers.stream.model.galaxy import orbit
 from helpers.stream.model.sites import place_of
+from helpers.stream.shipped import shipped
 from helpers.survey import frames
 from helpers.survey.stars import COLUMNS, Sample
 
 AAU, MOCK = stream.AAU, stream.MOCK_AAU
+FLAWS = stream.SURVEYS["real_stream"].nuisances
 
 
 def judged(table):
-    return detection.judge(read_members(table, AAU, True).sample, shipped("real_stream").posterior(table))
+    return stream.judge(read_members(table, AAU, FLAWS).sample, shipped("real_stream").posterior(table), FLAWS)
 
 
 def catalogue(folder, impact, seed):
@@ -39,6 +40,15 @@ def test_a_kink_is_detected_and_a_quiet_stream_is_not(tmp_path):
     assert hit.meta["BAYES_FACTOR"] > 20 > quiet.meta["BAYES_FACTOR"] > quiet.meta["BAYES_FACTOR_ERROR"] > 0
 
 
+def test_a_verdict_is_refused_where_its_rule_does_not_hold(tmp_path):
+    table = catalogue(tmp_path, *EXAMPLE)
+    sample, posterior = read_members(table, AAU, FLAWS).sample, shipped("real_stream").posterior(table)
+    with pytest.raises(TypeError, match="needs the Nuisances"):
+        stream.judge(sample, posterior, stream.SURVEYS["flexible"].nuisances)
+    with pytest.raises(ValueError, match="for AAU alone"):
+        stream.judge(sample, stream.Posterior(posterior.density, stream.STREAMS["gd1"], None), FLAWS)
+
+
 def in_another_galaxy():
     return stream.observe(Table(list(gala_stream(np.random.default_rng(0))), names=COLUMNS), "future_6d", 0)
 
@@ -46,7 +56,7 @@ def in_another_galaxy():
 def from_another_progenitor():
     """On the model's own orbit, at about phi1 = -9."""
     start = frames.from_sky(np.c_[[*AAU.progenitor]], AAU)[:, 0]
-    seen = frames.to_sky(np.vstack([orbit(start, 0.0, end, 100) for end in (-0.05, 0.05)]).T, AAU)
+    seen = frames.to_sky(np.vstack([orbit(AAU.galaxy, start, 0.0, end, 100) for end in (-0.05, 0.05)]).T, AAU)
     model = replace(AAU, progenitor=seen[:, np.abs(seen[0] + 9).argmin()])
     survey = replace(stream.SCENARIOS["future_6d"][0], n_stars=800)
     stars = stream.observe(stream.simulate(None, seed=0, model=model), survey, 0)
@@ -67,9 +77,11 @@ def test_galas_impact_bends_the_stream_where_it_is_aimed():
         return np.array([np.median(phi2[np.abs(phi1 - centre) < 1]) for centre in centres])
 
     centres = np.arange(-17, 10, 2)
-    steps = np.abs(np.diff(track(Hit(MOCK, 0.25, -8.0)) - track(None)))
+    steps = np.abs(np.diff(track(replace(MOCK, time=0.25, phi1=-8.0)) - track(None)))
     assert steps.max() > 0.5
     assert centres[steps.argmax()] + 1 == pytest.approx(-8, abs=2)
+    with pytest.raises(ValueError, match="its own time and phi1"):
+        gala_stream(np.random.default_rng(1), 100, MOCK)
 
 
 def test_the_networks_factor_is_what_counting_its_draws_gives_within_its_error(tmp_path):

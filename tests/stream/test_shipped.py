@@ -11,15 +11,15 @@ from astropy.table import Table
 
 from helpers import stream
 from helpers.inference.ranks import coverage, ranks_of
-from helpers.stream import aau, trials
-from helpers.stream.campaign import Campaign
+from helpers.stream import aau
 from helpers.stream.checks import edges
-from helpers.stream.estimator import shipped_path, shipped_scenarios
-from helpers.stream.gala_streams import gala_stream
+from helpers.stream.checks.gala_streams import gala_stream
 from helpers.stream.scenarios import PAPER_SCENARIOS, SURVEYS
+from helpers.stream.shipped import shipped_path, shipped_scenarios
 from helpers.survey.stars import COLUMNS
 
 load = cache(stream.load_estimator)
+TIMED = stream.Prior(time=(0.05, 0.6), phi1=(-18, 10))
 
 
 def test_every_scenario_has_one_and_it_is_small():
@@ -31,13 +31,16 @@ def test_every_scenario_has_one_and_it_is_small():
 
 @pytest.fixture(scope="module")
 def fresh():
-    members = {survey: load(name).members[0] for name, survey in SURVEYS.items()}
-    features, made = {survey: member.features for survey, member in members.items()}, {}
-    for realistic in (False, True):
-        surveys = [survey for survey in members if survey.realistic == realistic]
-        campaign = Campaign({}, seed=77).suited_to(surveys[0])
-        made |= campaign.featurise("test", range(600), features, dict.fromkeys(surveys, 1))
-    return made
+    campaigns = {prior: stream.Campaign(prior=prior, seed=77) for prior in (stream.PRIOR, TIMED)}
+    observers = [
+        stream.Observer(campaigns[load(name).prior], survey, load(name).members[0].features)
+        for name, survey in SURVEYS.items()
+    ]
+    rows = zip(*([observer("test", index) for observer in observers] for index in range(600)), strict=True)
+    return {
+        name: {column: np.array([row[column] for row in its_own]) for column in its_own[0]}
+        for name, its_own in zip(SURVEYS, rows, strict=True)
+    }
 
 
 @torch.no_grad()
@@ -60,8 +63,8 @@ def faults(member, features, theta):
 @pytest.mark.parametrize("name", SURVEYS)
 def test_it_suits_todays_simulator_and_features(fresh, name):
     """Fails if they change under it."""
-    (member,), made = load(name).members, fresh[SURVEYS[name]]
-    prior = Campaign({}).suited_to(SURVEYS[name]).prior
+    (member,), made = load(name).members, fresh[name]
+    prior = TIMED if name == "real_stream" else stream.PRIOR
     assert (load(name).model, load(name).prior, member.survey) == (stream.AAU, prior, SURVEYS[name])
     assert faults(member, made["features"][:, 0], made["theta"]) == []
     assert (
@@ -74,7 +77,7 @@ def test_it_suits_todays_simulator_and_features(fresh, name):
 
 @pytest.mark.parametrize("name", ["ideal_6d", "future_6d"])
 def test_that_test_would_notice_a_change_of_a_fifth_in_mass(fresh, name):
-    made = fresh[SURVEYS[name]]
+    made = fresh[name]
     heavier = made["theta"].copy()
     heavier[:, 0] = np.minimum(heavier[:, 0] + np.log10(1.2), 8)
     assert "bias" in faults(load(name).members[0], made["features"][:, 0], heavier)
@@ -187,18 +190,24 @@ def test_a_users_own_column_named_survey_is_left_alone(mock_stars):
     assert load("present_6d").posterior(seen).log_prob(stream.MOCK_AAU) == expected
 
 
-def test_thinning_is_uneven_by_a_factor_of_two_and_its_control_is_even():
+def test_thinning_is_uneven_by_a_factor_of_two_and_its_control_is_even(defined_in):
     stars = np.random.default_rng(0).uniform(-20, 12, (6, 400_000))
-    smooth, uniform = (trials.thin(stars, how, np.random.default_rng(1)) for how in ("smooth", "uniform"))
+    surveys = (defined_in("shipped").Thinned("thinned", smooth=each) for each in (True, False))
+    smooth, uniform = (survey.select(stars, stream.AAU, np.random.default_rng(1)) for survey in surveys)
     assert smooth.shape == uniform.shape
     uneven, even = (np.histogram(each[0], 64, (-20, 12))[0] for each in (smooth, uniform))
     assert uneven.max() / uneven.min() == pytest.approx(2, abs=0.15)
     assert even.std() < 1.3 * even.mean() ** 0.5  # shot noise
 
 
-def test_on_the_authors_own_streams(reference_data):
-    """Their simulator is an independent route to the same streams."""
-    for name, tally in trials.on_authors_runs(reference_data).items():
-        if name in ("present_6d", "future_6d"):
-            assert (tally.runs, tally.refused) == (7, 0)
-            assert tally.inside >= 0.85 * tally.values
+@pytest.mark.parametrize("name", ["present_6d", "future_6d"])
+def test_on_the_authors_own_streams(reference, name):
+    """Their simulator is an independent route to the same streams. None is refused."""
+    folder, prior, rng, ranks = reference / "simulator_runs", stream.PRIOR, np.random.default_rng(0), []
+    for row in Table.read(folder / "parameters.csv"):
+        if prior.contains(theta := stream.Impact(*(row[each] for each in prior.names)).theta):
+            stars = Table.read(folder / f"{row['run']}.csv.gz", format="ascii.csv")
+            posterior = load(name).posterior(stream.observe(stars, name, len(ranks)))
+            ranks.append(ranks_of(theta, posterior.density.draw(2000, rng).theta, prior, rng))
+    assert len(ranks) == 7
+    assert coverage(np.array(ranks), 0.95).mean() >= 0.85

@@ -8,21 +8,17 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from helpers import stream
-from helpers.stream.campaign import Campaign
 from helpers.stream.features import nodes
-from helpers.stream.features.offsets import make_features
 from helpers.stream.members import offsets_from_track
-from helpers.stream.model.impact import subhalo
 from helpers.stream.model.simulator import simulate_array
-from helpers.stream.model.sites import Sites, place_of
+from helpers.stream.model.sites import azimuths, place_of, subhalo
 from helpers.stream.scenarios import SURVEYS
-from helpers.survey import nuisances, random_samples
-from helpers.survey.models import draw_varied
+from helpers.survey import random_samples
+from helpers.survey.nuisances import Nuisances
 from helpers.survey.stars import Sample, in_window
 
 AAU, FLEXIBLE = stream.AAU, SURVEYS["flexible"]
-TIMED = stream.PRIOR.with_sites(AAU.window)
-SITES = Sites(AAU, TIMED)
+TIMED = stream.Prior(time=(0.05, 0.6), phi1=(-18, 10))
 
 
 @pytest.fixture(scope="module")
@@ -33,13 +29,13 @@ def quiet():
 @pytest.fixture(scope="module")
 def samples(quiet):
     rng = np.random.default_rng(0)
-    return [draw_varied(quiet, FLEXIBLE, AAU, rng) for _ in range(600)]
+    return [replace(FLEXIBLE, fewest=random_samples.FEWEST).sample(quiet, AAU, rng) for _ in range(600)]
 
 
 def test_samples_span_what_users_are_promised(samples):
     sizes = [each.values.shape[1] for each in samples]
-    assert random_samples.FEWEST <= min(sizes) <= random_samples.SIZES[0]
-    assert max(sizes) > 0.9 * random_samples.SIZES[1]
+    assert random_samples.FEWEST <= min(sizes) <= FLEXIBLE.SIZES[0]
+    assert max(sizes) > 0.9 * FLEXIBLE.SIZES[1]
     shares = np.array([np.isfinite(each.values).mean(axis=1) for each in samples])
     assert (shares[:, :2] == 1).all()
     for some in (shares == 0, shares == 1, (shares > 0) & (shares < 1)):
@@ -59,7 +55,7 @@ def test_the_flaws_reach_beyond_the_real_streams_width_and_dispersion(quiet):
     """0.3 deg and 4 km/s (Li et al. 2021)."""
     rng, stars = np.random.default_rng(0), quiet[:, :500].copy()
     stars = stars[:, stars[0].argsort()]
-    steps = np.array([np.diff(offsets_from_track(nuisances.spoil(stars, *AAU.window, rng), AAU)) for _ in range(300)])
+    steps = np.array([np.diff(offsets_from_track(Nuisances().spoil(stars, AAU, rng), AAU)) for _ in range(300)])
     widths = np.median(np.abs(steps), axis=2) / (0.6745 * 2**0.5)
     assert 0.2 < (widths[:, 0] > 0.3).mean() < 0.8
     assert 0.2 < (widths[:, 4] > 4).mean() < 0.8
@@ -67,9 +63,9 @@ def test_the_flaws_reach_beyond_the_real_streams_width_and_dispersion(quiet):
 
 @pytest.mark.parametrize(("time", "place"), [(0.25, -11.5), (0.5, -17.0), (0.07, 9.0)])
 def test_a_tabulated_site_is_the_simulators_own_anchor(time, place):
-    theta = np.append(stream.MOCK_AAU.theta, [time, place])
-    model = replace(AAU, impact_time=time, impact_azimuth=SITES.azimuths(theta[None])[0])
-    error = np.abs(SITES.subhalo(theta).state - subhalo(stream.MOCK_AAU, model).state)
+    impact = replace(stream.MOCK_AAU, time=time, phi1=place)
+    model = replace(AAU, impact_time=time, impact_azimuth=azimuths(AAU, [time], [place])[0])
+    error = np.abs(subhalo(impact, AAU).state - subhalo(stream.MOCK_AAU, model).state)
     assert error[:3].max() < 0.03
     assert error[3:].max() < 0.5
     assert place_of(model) == pytest.approx(place, abs=0.1)
@@ -77,8 +73,8 @@ def test_a_tabulated_site_is_the_simulators_own_anchor(time, place):
 
 @pytest.mark.parametrize("place", [-16.0, 6.0])
 def test_the_kink_lies_where_the_place_says(place):
-    theta = np.append(stream.Impact(1e7, 0.1, 80, 0, 0.2, 90).theta, [0.06, place])
-    stars = in_window(simulate_array(SITES.subhalo(theta), 8000, np.random.default_rng(0), AAU), AAU)
+    impact = stream.Impact(1e7, 0.1, 80, 0, 0.2, 90, time=0.06, phi1=place)
+    stars = in_window(simulate_array(impact, 8000, np.random.default_rng(0), AAU), AAU)
     pm2 = offsets_from_track(stars, AAU)[3]  # it passes above the stream, and pulls the nearest stars up
     kicked = np.abs(pm2 - np.median(pm2)).argsort()[-30:]
     assert np.median(stars[0, kicked]) == pytest.approx(place, abs=1)
@@ -109,7 +105,7 @@ def test_the_tridiagonal_solver_against_dense_algebra():
 
 
 def test_features_are_finite_ignore_the_order_and_take_a_useless_value_for_none(samples):
-    features = make_features("offsets", AAU, FLEXIBLE)
+    features = stream.features_for(FLEXIBLE, AAU)
     for sample in samples[:100]:
         found = features(sample, FLEXIBLE).astype(float)
         assert np.isfinite(found).all()
@@ -121,9 +117,10 @@ def test_features_are_finite_ignore_the_order_and_take_a_useless_value_for_none(
     assert features.fit(useless)[0] == pytest.approx(features.fit(blank)[0], abs=0.01)
 
 
-def test_real_stream_has_streams_of_its_own():
-    campaign = Campaign({"training": 9, "thin": 9})
-    assert campaign.suited_to(SURVEYS["present_6d"]) is campaign
-    assert campaign.suited_to(SURVEYS["real_stream"]).theta("thin", 0).shape == (8,)
+def test_a_timed_prior_gives_streams_of_its_own():
+    assert stream.Campaign(prior=TIMED).theta("thin", 0).shape == (8,)
+
+
+def test_the_papers_features_refuse_a_random_sample(samples):
     with pytest.raises(ValueError, match="paper's features take no errors"):
-        make_features("paper", AAU, FLEXIBLE)
+        stream.ArcBins()(samples[0], FLEXIBLE)
