@@ -8,7 +8,6 @@ import sys
 import threading
 from dataclasses import dataclass, replace
 from functools import partial
-from pathlib import Path
 
 import astropy.units as u
 import numpy as np
@@ -20,7 +19,6 @@ from helpers import inference, stream
 from helpers.pipeline import Run, recipes, sources
 from helpers.pipeline.results import Result
 
-ROOT = Path(__file__).parents[2]
 NOTEBOOK = """
 import functools
 from dataclasses import dataclass
@@ -63,6 +61,7 @@ def key_of_notebook(code):
 @pytest.fixture
 def run(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")  # a worker could not import this file
     return Run()
 
 
