@@ -26,6 +26,9 @@ class Limit(NamedTuple):
 
 
 class Sampled(ABC):
+    #: The posterior on plain arrays, with ``draw(n, rng)`` and ``log_prob(theta)``.
+    density: Density
+
     def __init__(self, density: Density) -> None:
         self.density = density
 
@@ -36,6 +39,7 @@ class Sampled(ABC):
         """``n`` samples, as a table with a column for each parameter, and units. All lie inside the prior.
 
         ``meta["N_EFF"]`` is the effective number of independent samples behind them, which is at least ``n``.
+        The same ``seed`` gives the same samples.
         """
         draws = self.density.draw(whole_number("n", n, MOST_SAMPLES), np.random.default_rng(seed))
         table = self.table(draws.theta)

@@ -66,9 +66,11 @@ class Dataset(Saved):
         return np.concatenate([np.array([summary(row) for row in shard]) if summary else shard for shard in shards])
 
     def save(self, path: Path) -> None:
+        """Describe it in a file at ``path``, beside its shards."""
         write_json(path, {"sizes": dict(self.sizes), "maker": self._maker})
 
     @classmethod
     def load(cls, path: Path) -> Self:
+        """The one that the file at ``path`` describes."""
         saved = json.loads(path.read_bytes())
         return cls(path.parent, saved["sizes"], saved["maker"])

@@ -157,10 +157,12 @@ class Report(Recorded, Saved):
         return found
 
     def save(self, path: Path) -> None:
+        """Write its arrays at ``path``, as an ``.npz``."""
         write_arrays(path, **asdict(self))
 
     @classmethod
     def load(cls, path: Path) -> Self:
+        """What `save` wrote at ``path``."""
         return cls(**read_arrays(path))
 
 

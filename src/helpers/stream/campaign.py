@@ -92,6 +92,7 @@ class Observer(Recorded):
     training_survey: SurveyModel | None = None
 
     def __call__(self, split: str, index: int) -> dict[str, Any]:
+        """The row of stream ``index`` of a ``split``."""
         theta, stars = self.campaign.simulation(split, index)
         survey = self.training_survey if self.training_survey and split == "training" else self.survey
         rng, draws = self.campaign.rng(split, index, survey.name), self.draws if split in TRAINING_SPLITS else 1

@@ -43,6 +43,8 @@ class Posterior(Sampled):
 
     If the time and the place are inferred, as by ``real_stream``, they also have ``impact_time`` (T_a),
     ``impact_azimuth`` (phi_a), and ``impact_phi1``, which is where the stretch that was hit lies today.
+
+    `Estimator.posterior` makes one from a ``density``, its ``model``, and the ``simulator`` that refines it, if any.
     """
 
     #: The estimator's stream.

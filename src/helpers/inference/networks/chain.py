@@ -100,8 +100,18 @@ class _Chain(Conditional):
 class Chain(Network):
     """Strided convolutions along the bins, a residual perceptron, and the chain of mixtures.
 
-    ``origins`` are `Embedding`'s. The first ``signals`` channels are the asinh of a signal, which the network then also
-    sees as one amplitude and a shape: what it learns of a shape at one strength serves at every other.
+    Args:
+        shape: Of one example's features: (bins, channels).
+        periodic: Whether each coordinate of the density wraps around.
+        filters: The channels of each convolution.
+        width: The perceptron's.
+        depth: Its residual blocks.
+        hidden: The width of each mixture's own layer.
+        components: The logistic distributions in each mixture.
+        gated: Whether the layers are gated.
+        origins: Where in the cube each coordinate is physically zero, if that is known.
+        signals: So many channels, from the first, are the asinh of a signal. The network also sees them as one
+            amplitude and a shape, so that what it learns of a shape at one strength serves at every other.
     """
 
     widening: Tensor
@@ -144,6 +154,7 @@ class Chain(Network):
         return [signal / amplitude, (amplitude.log() - 1).expand(-1, features.shape[1], 1)]
 
     def forward(self, features: Tensor) -> Conditional:
+        """The densities for a batch of ``features``."""
         x = self.scale(features)
         if self.signals:
             x = torch.cat([x, *self._shape_and_amplitude(features)], -1)

@@ -39,7 +39,7 @@ class Learner(nn.Module, ABC):
 
     @classmethod
     def seeded(cls, seed: int, *arguments: Any, **options: Any) -> Self:
-        """One whose first weights follow from ``seed`` alone."""
+        """One made with these ``arguments`` and ``options``, whose first weights follow from ``seed`` alone."""
         with torch.random.fork_rng([]):
             torch.default_generator.manual_seed(seed)
             return cls(*arguments, **options)
@@ -53,10 +53,12 @@ class Learner(nn.Module, ABC):
         self.set_scaler(features.float().mean(0), features.float().std(0))
 
     def set_scaler(self, offset: Tensor, spread: Tensor) -> None:
+        """Set the ``offset`` and the ``spread`` that `scale` takes out."""
         self.offset.copy_(offset)
         self.spread.copy_(torch.where(spread > 1e-6, spread, 1))  # a constant feature is left alone
 
     def scale(self, features: Tensor) -> Tensor:
+        """The ``features``, standardised."""
         return (features.float() - self.offset) / self.spread
 
 
@@ -71,8 +73,9 @@ class Network(Learner, Named):
         self.register_buffer("widening", None)
 
     @abstractmethod
-    def forward(self, features: Tensor) -> Conditional: ...
+    def forward(self, features: Tensor) -> Conditional:
+        """For ``features`` (batch, bins, channels), densities on the cube [-1, 1]^d that can be sampled."""
 
     def objective(self, features: Tensor, points: Tensor) -> Tensor:
-        """A posterior's gain."""
+        """The gain in nats of each posterior, from its ``features``, at its true ``points`` in the cube."""
         return self(features).gain(points)

@@ -93,7 +93,7 @@ class Offsets(Features):
         return shapes
 
     def __call__(self, sample: Sample, survey: Any) -> Array:
-        """Shape (draws, nodes, channels): the offsets of the survey's observables, their spreads, and any shapes."""
+        """Shape (draws, nodes, channels): a ``sample``'s offsets in the ``survey``'s columns, spreads, and shapes."""
         if not isinstance(survey, Survey):
             raise ValueError(f"Offsets take no missing values, which {survey.name} has: give it Tracks")
         place = self._place(sample.values[PHI1])
@@ -140,7 +140,7 @@ class Tracks(Offsets):
         return node_tracks(place, sample.values[1:], errors[1:], self._track, np.array(self.widths))
 
     def __call__(self, sample: Sample, survey: Any) -> Array:
-        """Shape (1, nodes, channels): offsets, spreads, the numbers of stars and of spectra, weights, and shapes."""
+        """A random ``survey``'s ``sample`` as (1, nodes, channels): offsets, spreads, counts, weights and shapes."""
         if isinstance(survey, Survey):
             raise ValueError(f"Tracks are for a RandomSurvey, and {survey.name} has one size: give it Offsets")
         offsets, spreads, counts, weights = self.fit(sample)
@@ -160,7 +160,7 @@ class ArcBins(Features):
     n_bins: int = 50
 
     def __call__(self, sample: Sample, survey: Any) -> Array:
-        """Shape (draws, bins, channels): whether each bin has stars, then its means, then its deviations."""
+        """A ``survey``'s ``sample`` as (draws, bins, channels): whether a bin has stars, its means, its deviations."""
         if not isinstance(survey, Survey):
             raise ValueError(f"the paper's features take no errors and no missing values, which {survey.name} has")
         stars = sample.values[[COLUMNS.index(name) for name in survey.columns]]
