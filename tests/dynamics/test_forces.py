@@ -5,7 +5,7 @@ from gala.units import DimensionlessUnitSystem
 from scipy.integrate import quad
 from scipy.special import j1
 
-from helpers.dynamics import fitted, forces, poisson
+from helpers.dynamics import fitted, forces, integrator, orbits, poisson
 from helpers.dynamics.units import G
 
 RADII = np.geomspace(0.05, 200, 9)
@@ -63,3 +63,26 @@ def test_any_fitted_force_has_a_potential():
         [fitted.fitted_accelerations(points + h, fit) - fitted.fitted_accelerations(points - h, fit) for h in nudges]
     )
     assert np.abs(slopes - slopes.swapaxes(0, 1)).max() < 1e-6 * np.abs(slopes).max()
+
+
+@pytest.mark.parametrize("hernquist", [False, True])
+@pytest.mark.parametrize("radius", [0.001, 0.03])
+def test_a_fast_body_gives_the_impulse_of_its_profile(radius, hernquist):
+    """Stars at rest in empty space, from a tenth of the body's radius to a hundred times it."""
+    speed, gm, step, n_nodes = 300.0, 0.5, 0.01, 21
+    (body,) = integrator.no_bodies(1, n_nodes)
+    body[:, 0] = speed * step * (np.arange(n_nodes) - 10.37)
+    body[:, integrator.GM], body[:, integrator.REACH] = gm, speed * step
+    body[:, integrator.RADIUS], body[:, integrator.HERNQUIST] = (radius / 8, radius) if hernquist else (radius, 0)
+    no_force, no_host = fitted.pack(np.zeros(fitted.N_TERMS), 1.0, 1.0), orbits.Host(np.zeros((1, 1, 2)), 0.0, 1.0)
+    field = integrator.Field(step, no_force, np.zeros((n_nodes, 8), np.float32), 1.1, no_host, fitted=True)
+
+    def pull(along, b):
+        r = np.hypot(along, b)
+        return gm * b / (r * (r + radius) ** 2 if hernquist else (r**2 + radius**2) ** 1.5)
+
+    for b in radius * np.geomspace(0.1, 100, 7):
+        star = np.array([[0], [b], [0], [0], [0], [0]], np.float32)
+        integrator.advance(star, np.array([0]), field, [body])
+        expected = 2 * quad(pull, 0, 30, args=(b,), points=[radius, b])[0] / speed
+        assert -star[4, 0] == pytest.approx(expected, rel=0.04)

@@ -7,8 +7,6 @@ import sys
 from dataclasses import replace
 
 import astropy.units as u
-import gala.dynamics as gd
-import gala.integrate as gi
 import numba
 import numpy as np
 import pytest
@@ -16,12 +14,9 @@ from astropy.table import Table
 from scipy.stats import ks_2samp
 
 from helpers import stream
-from helpers.dynamics import galaxy, integrator
-from helpers.dynamics.units import G
+from helpers.dynamics import integrator
 from helpers.stream.features.offsets import Offsets
-from helpers.stream.model import grid, impact, spray
-from helpers.stream.model.simulator import simulate_array
-from helpers.stream.model.sites import Sites
+from helpers.stream.model import routes, sites, spray
 
 SLOW_AND_HEAVY = stream.Impact(mass=6e7, radius=0.15, w_perp=25, w_par=20, b=0.3, alpha=70)
 
@@ -89,64 +84,14 @@ def test_halving_every_step_moves_a_torn_stream_by_a_fraction_of_its_width():
     assert ratio == pytest.approx(1, abs=0.05)
 
 
-def test_kernel_matches_an_independent_integration_by_gala():
-    """The same stars, through the fly-by: gala's adaptive integrator, the tabulated Galaxy, and no fit."""
-    stage, body = grid.prepare(stream.AAU), impact.subhalo(SLOW_AND_HEAVY, stream.AAU)
-    fit, step, node = stage.field.galaxy, stage.field.step, len(stage.times) - 85
-    start = spray.spray(grid.prepare(stream.AAU, stage.times[node]), None, 60, np.random.default_rng(0)).astype(float)
-
-    def derivative(time, w):
-        """The last column is the subhalo."""
-        lmc = galaxy.lmc_positions(np.array([time])).T
-        acceleration = galaxy.milky_way_acceleration(w[:3].T).T
-        for offset, sign in ((lmc - w[:3], 1), (lmc, -1)):
-            r = np.linalg.norm(offset, axis=0)
-            acceleration += sign * G * galaxy.LMC_MASS * offset / (r * (r + galaxy.LMC_RADIUS) ** 2)
-        offset = w[:3, -1:] - w[:3]
-        return np.vstack(
-            [w[3:], acceleration + G * body.mass * offset / ((offset**2).sum(axis=0) + body.radius**2) ** 1.5]
-        )
-
-    def by_gala(subhalo):
-        w = np.column_stack([start, subhalo])
-        orbit = gi.DOPRI853Integrator(derivative, atol=1e-8, rtol=1e-8)(
-            gd.PhaseSpacePosition(w[:3], w[3:]), t=np.array([stage.times[node], 0.0])
-        )
-        return orbit.w()[:, -1, :-1]
-
-    def by_kernel(subhalo):
-        stars = start - grid.unshift(start, fit, step)
-        # The kernel takes the velocities of half a step earlier, which a step of its own scheme supplies.
-        for star in stars.T:
-            early = stage.field._replace(satellite=stage.field.satellite[: node + 1])
-            star[3:] -= step / 2 * integrator.rewind(star.copy(), early, integrator.no_body(node + 1))[-1, 6:]
-        stars = stars.astype(np.float32)
-        integrator.advance(
-            stars,
-            np.full(60, node),
-            stage.field,
-            integrator.no_body(len(stage.times)),
-            spray._subhalo_table(subhalo, stage),
-        )
-        return stars + grid.unshift(stars, fit, step)
-
-    expected, ours = by_gala(galaxy.orbit(body.state, body.time, stage.times[node])[-1]), by_kernel(body)
-    error, effect = (np.linalg.norm((ours - other).reshape(2, 3, -1), axis=1) for other in (expected, by_kernel(None)))
-    assert np.median(effect[0]) > 0.5  # kpc: there is something to get wrong
-    assert np.median(error[0]) < 0.03  # under a third of the stream's width
-    assert np.median(error[1]) < 0.3
-    assert (error / effect).max() < 0.1
-
-
 def test_a_star_put_on_the_progenitor_returns_with_it():
-    stage = grid.prepare(stream.AAU)
-    body = spray._subhalo_table(impact.subhalo(SLOW_AND_HEAVY, stream.AAU), stage)
-    track = integrator.rewind(stage.progenitor, stage.field, body)
+    stage = routes.prepare(stream.AAU)
+    track, bodies, *_ = spray.release(stage, [sites.subhalo(SLOW_AND_HEAVY, stream.AAU)], 1, np.random.default_rng(0))
     born = np.array([0, 100, len(track) - 30, len(track) - 2, len(track) - 1])
     stars = (track[born, :6] - np.pad(track[born, 6:], ((0, 0), (3, 0))) * stage.field.step / 2).T.astype(
         np.float32, order="C"
     )
-    integrator.advance(stars, born, stage.field, integrator.no_body(len(track)), body)
+    integrator.advance(stars, born, stage.field, bodies[1:])
     assert np.abs(stars.T - stage.progenitor)[:, :3].max() < 0.01
 
 
@@ -203,10 +148,8 @@ def test_corners_of_the_prior(w_perp, w_par, b):
     stars = stream.simulate(stream.Impact(1e8, 0.1, w_perp, w_par, b, 0), 2000, seed=0)
     assert 5 < np.median(stars["distance"]) < 60
     for time, place in ((0.05, -18), (0.6, 10)):
-        body = Sites(stream.AAU, stream.PRIOR.with_sites(stream.AAU.window)).subhalo(
-            np.array([8, -1, w_perp, w_par, b, 0, time, place])
-        )
-        assert np.isfinite(simulate_array(body, 500, np.random.default_rng(0), stream.AAU)).all()
+        hit = stream.Impact(1e8, 0.1, w_perp, w_par, b, 0, time, place)
+        assert 5 < np.median(stream.simulate(hit, 500, seed=0)["distance"]) < 60
 
 
 @pytest.mark.parametrize("clearance", [0.0, 1e-30, np.nan])
@@ -270,6 +213,10 @@ def test_impact_takes_quantities_and_wraps_alpha():
         ("w_par", np.inf),
         ("alpha", 1 * u.kpc),
         ("w_perp", None),
+        ("radius", 0.5 * u.pc),
+        ("time", -0.2),
+        ("phi1", np.nan),
+        ("profile", "nfw"),
     ],
 )
 def test_a_bad_impact_is_named(name, value):

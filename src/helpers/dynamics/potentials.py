@@ -49,9 +49,8 @@ def _gala_class(name: str) -> Any:
 
 
 def _describe_component(component: Any) -> dict[str, Any]:
-    # gala makes a class for each order of a multipole expansion.
     kind = next((each for each in type(component).__mro__ if each.__module__.startswith("gala.")), object)
-    name = "MultipolePotential" if kind.__name__.startswith("Multipole") else kind.__name__
+    name, _, order = kind.__name__.partition("Lmax")  # gala makes a class for each order of a multipole expansion
     if name in _NOT_STATIC:
         raise ValueError(f"the potential must be static and self-contained, and a {name} is not")
     if _gala_class(name) is None or "Base" in name:
@@ -63,6 +62,8 @@ def _describe_component(component: Any) -> dict[str, Any]:
     switches = inspect.signature(kind.__init__).parameters.keys() - {"units", "origin", "R"}
     values = {key: getattr(component, key) for key in switches if isinstance(getattr(component, key, None), int | str)}
     values |= {**component.parameters, "origin": component.origin, "R": component.R}
+    if order:
+        values["lmax"] = int(order)
     return {
         "kind": name,
         "units": sorted(str(unit) for unit in component.units),

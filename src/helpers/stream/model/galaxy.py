@@ -45,7 +45,7 @@ class Galaxy(Recorded):
     """What a stream orbits in. ``Galaxy()`` is the paper's. Two are equal if their parameters are."""
 
     #: The Milky Way, as a static, axisymmetric gala potential with units. None is McMillan's (2017) model, at the
-    #: draw of Shipp et al. (2021). It is rigid, and falls freely towards the LMC.
+    #: draw of Shipp et al. (2021). It is rigid, and falls freely towards the LMC. The Galaxy keeps a flat copy of it.
     potential: Any = field(default=None, compare=False)
     #: The `LMC`, or None to leave it out.
     lmc: LMC | None = LMC()
@@ -56,7 +56,9 @@ class Galaxy(Recorded):
         if not (self.lmc is None or isinstance(self.lmc, LMC)):
             raise TypeError(f"lmc must be a stream.LMC or None, not {type(self.lmc).__name__}")
         if self.potential is not None:
-            object.__setattr__(self, "_description", json.dumps(potentials.describe(self.potential)))
+            description = potentials.describe(self.potential)
+            object.__setattr__(self, "_description", json.dumps(description))
+            object.__setattr__(self, "potential", potentials.build(description))
 
     def as_fields(self) -> dict[str, Any]:
         return super().as_fields() | {"potential": json.loads(self._description)}
