@@ -101,7 +101,7 @@ def orbit(galaxy: Galaxy, start: Array, time: float, end: float, n_rows: int = 1
     return orbits.orbit(*gravity(galaxy), np.array(start, float), float(time), float(end), n_rows, max_step)
 
 
-def carry(galaxy: Galaxy, states: Array, times: Array | float, ends: Array | float, max_step: float = MYR) -> Array:
+def carry(galaxy: Galaxy, states: Array, times: Array | float, ends: Array | float, max_step: float) -> Array:
     """Test particles (n, 6), each taken from its time to its end."""
     zeros = np.zeros(len(states))
     return orbits.carry(*gravity(galaxy), np.ascontiguousarray(states, float), times + zeros, ends + zeros, max_step)

@@ -176,7 +176,9 @@ def _fit(stream: Stream, refinement: float) -> tuple[float, Fit]:
     return step, force(whitened)
 
 
-def _direct_step(stream: Stream) -> float:
+@lru_cache(maxsize=16)
+def direct_step(stream: Stream) -> float:
+    """A step with which a plain leapfrog follows the stream's orbit."""
     _, radii, speeds = _true_orbit(stream)
     step = float(min(_DIRECT_STEP * (radii / speeds).min(), _LONGEST_DIRECT_STEP))
     if stream.age * GYR > _MOST_DIRECT_STEPS * step:
@@ -187,7 +189,9 @@ def _direct_step(stream: Stream) -> float:
 def make_grid(stream: Stream, end: float, refinement: float, fitted: bool) -> Grid:
     """Set up sprays that stop at time ``end``. ``refinement=2`` halves every step."""
     track, _, speeds = _true_orbit(stream)
-    step, fit = _fit(stream, refinement) if fitted else (_direct_step(stream) / refinement, _NO_FIT)
+    short = direct_step(stream)
+    step, fit = _fit(stream, refinement) if fitted else (short / refinement, _NO_FIT)
     times = _times(stream, end, step)
     field = _field(stream, times, step, refinement, fit)
-    return Grid(stream, times, field, _shifted(orbit(stream.galaxy, track[0], 0.0, end)[-1], field), speeds.max())
+    progenitor = orbit(stream.galaxy, track[0], 0.0, end, max_step=short / 2)[-1]
+    return Grid(stream, times, field, _shifted(progenitor, field), speeds.max())

@@ -9,9 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from helpers.dynamics.units import GYR, MYR, Array
+from helpers.dynamics.units import GYR, Array
+from helpers.inputs import whole_number
 from helpers.stream.model.galaxy import carry, gravity, orbit
-from helpers.stream.model.grid import progenitor_today
+from helpers.stream.model.grid import direct_step, progenitor_today
 from helpers.stream.model.impact import Impact, Subhalo, encounter
 from helpers.stream.model.routes import prepare
 from helpers.stream.model.spray import spray
@@ -40,11 +41,11 @@ def _cross(a: Array, b: Array) -> Array:
 
 
 def _progenitor(model: Stream, time: float) -> Array:
-    return orbit(model.galaxy, progenitor_today(model), 0.0, -time * GYR)[-1]
+    return orbit(model.galaxy, progenitor_today(model), 0.0, -time * GYR, max_step=direct_step(model) / 2)[-1]
 
 
 def _phi1_today(model: Stream, states: Array, time: float) -> Array:
-    return frames.to_sky(carry(model.galaxy, states, -time * GYR, 0.0).T, model)[PHI1]
+    return frames.to_sky(carry(model.galaxy, states, -time * GYR, 0.0, 2 * direct_step(model)).T, model)[PHI1]
 
 
 def _stars_then(model: Stream, time: float, n_stars: int, refinement: float) -> Array:
@@ -110,7 +111,7 @@ def _cartesian(cylindrical: Array | list[Array], axes: Array) -> Array:
 
 @lru_cache(maxsize=4096)
 def _snapshot(model: Stream, index: int, refinement: float) -> _Snapshot:
-    time = max(_SURVEY_ORIGIN + index * _SURVEY_STEP, 0.0)
+    time = min(max(_SURVEY_ORIGIN + index * _SURVEY_STEP, 0.0), model.age)
     progenitor = _progenitor(model, time)
     axes = _axes(progenitor[:3], progenitor)
     stars = _stars_then(model, time, _STRETCHES * _STARS_EACH, refinement)
@@ -134,7 +135,7 @@ def _sites(model: Stream, index: int, times: Array, places: Array, refinement: f
     starts = np.empty((3, len(times), 6))
     starts[0], starts[1], starts[2] = later.states(places), earlier.states(places), later.progenitor
     then = np.repeat([-later.time * GYR, -earlier.time * GYR, -later.time * GYR], len(times))
-    moved = carry(model.galaxy, starts.reshape(-1, 6), then, np.concatenate(3 * [-times * GYR]), MYR / 2)
+    moved = carry(model.galaxy, starts.reshape(-1, 6), then, np.concatenate(3 * [-times * GYR]), direct_step(model))
     moved = moved.reshape(starts.shape)
     moved[1] = moved[0] + ((times - later.time) / (earlier.time - later.time))[:, None] * (moved[1] - moved[0])
     return moved[1:]
@@ -182,7 +183,7 @@ def subhalo_today(impact: Impact, model: Stream) -> Array:
         model: The stream that it hit, with its Galaxy.
     """
     body = subhalo(impact, model)
-    return orbit(model.galaxy, body.state, body.time, 0.0, max_step=MYR)[-1]
+    return orbit(model.galaxy, body.state, body.time, 0.0, max_step=2 * direct_step(model))[-1]
 
 
 def orbits(impact: Impact | None, model: Stream, n_times: int = 801) -> dict[str, Array]:
@@ -197,12 +198,15 @@ def orbits(impact: Impact | None, model: Stream, n_times: int = 801) -> dict[str
         "time", in Gyr, rising from minus the stream's age to zero; and Galactocentric positions in kpc, of shape
         (n_times, 3), for "progenitor" and for those of "subhalo" and "lmc" that there are.
     """
-    times = np.linspace(-model.age, 0, n_times)
+    times, step = np.linspace(-model.age, 0, whole_number("n_times", n_times, 10**6, 2)), direct_step(model) / 2
     todays = {"progenitor": progenitor_today(model)}
     if impact is not None:
         body = subhalo(impact, model)
-        todays["subhalo"] = orbit(model.galaxy, body.state, body.time, 0.0)[-1]
-    paths = {name: orbit(model.galaxy, w, 0.0, times[0] * GYR, n_times - 1)[::-1, :3] for name, w in todays.items()}
+        todays["subhalo"] = orbit(model.galaxy, body.state, body.time, 0.0, max_step=step)[-1]
+    paths = {
+        name: orbit(model.galaxy, today, 0.0, times[0] * GYR, n_times - 1, step)[::-1, :3]
+        for name, today in todays.items()
+    }
     if model.galaxy.lmc is not None:
         paths["lmc"] = gravity(model.galaxy)[1].positions(times * GYR)
     return {"time": times, **paths}
