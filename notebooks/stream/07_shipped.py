@@ -70,10 +70,8 @@ thinnings = [(name, how) for name in networks for how in ("smooth", "uniform")]
 for name, how in thinnings:
     thinned = Thinned(**networks[name].survey.as_fields(), smooth=how == "smooth")
     observer = stream.Observer(campaign, thinned, networks[name].features)
-    wanted[f"stream/shipped/streams/{name}-{how}"] = (
-        partial(observer),  # so that a worker can read the rows without our class
-        {"test": sizes["thinned"]},
-    )
+    streams = {"test": sizes["thinned"]}
+    wanted[f"stream/shipped/streams/{name}-{how}"] = observer, streams
 
 made = run.datasets(wanted, shard_size=50)
 datasets = {Path(name).name: dataset for name, dataset in made.items()}

@@ -186,8 +186,7 @@ for (name, sample), (surveys, size) in trials.items():
     for each, member in zip(surveys, estimators[name].members, strict=True):
         key = f"stream/any_sample/streams/{name}-{sample}-{each.name}"
         observer = stream.Observer(campaign, each, member.features)
-        # As a plain function, so that a worker can read the rows without our classes.
-        wanted[key] = partial(observer), {"test": size}
+        wanted[key] = observer, {"test": size}
         needs[name, sample].append(key)
 
 made = run.datasets(wanted, shard_size=30)

@@ -162,7 +162,6 @@ def test_a_slow_and_heavy_subhalo():
         survey.from_sky(stars, model) for stars in (*both_ways(model, [hit], 60), both_ways(model, [], 60)[0])
     )
     error, effect = (np.linalg.norm((ours - other).reshape(2, 3, -1), axis=1) for other in (theirs, quiet))
-    print(np.median(effect, axis=1), np.median(error, axis=1), np.quantile(error / effect, [.9, 1]))
     assert np.median(effect[0]) > 0.5  # kpc: there is something to get wrong
     assert np.median(error[0]) < 0.03  # under a third of the stream's width
     assert np.median(error[1]) < 0.3

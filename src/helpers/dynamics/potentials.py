@@ -49,7 +49,7 @@ def _gala_class(name: str) -> Any:
 
 
 def _describe_component(component: Any) -> dict[str, Any]:
-    kind = next((each for each in type(component).__mro__ if each.__module__.startswith("gala.")), object)
+    kind: Any = next((each for each in type(component).__mro__ if each.__module__.startswith("gala.")), object)
     name, _, order = kind.__name__.partition("Lmax")  # gala makes a class for each order of a multipole expansion
     if name in _NOT_STATIC:
         raise ValueError(f"the potential must be static and self-contained, and a {name} is not")

@@ -8,8 +8,9 @@ from numpy.typing import NDArray
 Array = NDArray[Any]
 Vector = tuple[float, float, float]
 
-#: Newton's constant, at the value of the stream paper's simulator.
+#: Newton's constant, at the value of the stream paper's simulator, in kpc (km/s)^2 / Msun.
 G = 4.30071e-6
+#: One Gyr, in the unit of time, which is kpc / (km/s).
 GYR = 1.022712
 MYR = GYR / 1000
 #: The speed in km/s of one mas/yr at one kpc.

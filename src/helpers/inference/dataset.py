@@ -2,14 +2,16 @@
 
 import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 
 from helpers.files import write_json
-from helpers.records import Saved, from_record
+from helpers.records import Saved, UnknownClassError, from_record
 
 #: Makes one simulation from its split's name and its index there: a number or an array for each column.
 type Maker = Callable[[str, int], Mapping[str, Any]]
@@ -27,10 +29,16 @@ class Dataset(Saved):
     sizes: Mapping[str, int]
     _maker: Any = None
 
-    @property
+    @cached_property
     def maker(self) -> Any:
         """The object that made the rows; None if that was a plain function."""
         return from_record(self._maker)
+
+    def __getstate__(self) -> dict[str, Any]:
+        # A worker has none of a notebook's classes to look up, so the maker travels with them.
+        with suppress(UnknownClassError):
+            return vars(self) | {"maker": self.maker}
+        return vars(self)
 
     @property
     def megabytes(self) -> float:

@@ -1,6 +1,5 @@
 """Drawing a stream's stars."""
 
-
 import matplotlib.pyplot as plt
 import numpy as np
 from astropy.table import Table

@@ -23,6 +23,7 @@ class Sun(Recorded):
     velocity: tuple[float, float, float] = (8.40569, 245.6849, 7.28025)
 
     def frame(self) -> coord.Galactocentric:
+        """astropy's Galactocentric frame for this observer."""
         return coord.Galactocentric(
             galcen_distance=self.distance * u.kpc,
             galcen_v_sun=coord.CartesianRepresentation(self.velocity * u.km / u.s),
@@ -31,6 +32,7 @@ class Sun(Recorded):
 
     @property
     def state(self) -> Array:
+        """Its Galactocentric position (kpc) and velocity (km/s)."""
         return np.array([-self.distance, 0, 0, *self.velocity])
 
 

@@ -7,12 +7,12 @@ import numpy as np
 
 from helpers.dynamics.units import Array
 from helpers.stream.features.offsets import Offsets
-from helpers.stream.model.streams import Stream
+from helpers.stream.model.streams import AAU, Stream
 from helpers.survey import frames
 from helpers.survey.catalog.rotations import precessed
 from helpers.survey.stars import COLUMNS, DISTANCE, PHI1, PHI2, PM1, PM2, UNITS, VR, inside_window
 
-#: For phi2, distance, pm1, pm2 and vr: a median offset from the unperturbed track that few impacts reach.
+#: For phi2, distance, pm1, pm2 and vr: a median offset from AAU's unperturbed track that few impacts reach.
 _SCALES = np.array([0.7, 2.0, 0.2, 0.2, 12.0])
 _HOPELESS, _MENDED = 5, 0.4  # in scales; and the share of the misfit that undoing a slip may leave
 _LEAST_SHARE = 0.1
@@ -40,10 +40,18 @@ def _track(phi1: Array, model: Stream) -> Array:
     return np.array([phi1, *(np.interp(phi1, offsets.nodes, row) for row in offsets.track)])
 
 
+def _scales(model: Stream) -> Array:
+    """A nearer stream's offsets look larger on the sky."""
+    nearness = AAU.progenitor[DISTANCE] / model.progenitor[DISTANCE]
+    return _SCALES * nearness ** np.array([1, 0, 1, 1, 0])
+
+
 def _misfits(stars: Array, errors: Array, model: Stream) -> Array:
     """For each observable but phi1, the median offset in the window, in scales. It is 0 where none is measured."""
     inside = inside_window(stars[PHI1], model)
-    offsets = np.abs(stars - _track(stars[PHI1], model))[1:] / np.hypot(_SCALES[:, None], np.nan_to_num(errors[1:]))
+    offsets = np.abs(stars - _track(stars[PHI1], model))[1:] / np.hypot(
+        _scales(model)[:, None], np.nan_to_num(errors[1:])
+    )
     return np.ma.median(np.ma.masked_invalid(offsets[:, inside]), axis=1).filled(0)
 
 
@@ -138,8 +146,9 @@ def check(stars: Array, errors: Array, model: Stream, names: Mapping[str, str], 
         raise ValueError("; also, ".join(causes))
     if misfits.max() > _HOPELESS:
         row = 1 + int(misfits.argmax())
+        offset = (misfits * _scales(model))[row - 1]
         raise ValueError(
-            f"its {COLUMNS[row]} is typically {(misfits * _SCALES)[row - 1]:.2g} {UNITS[COLUMNS[row]]} or more from "
+            f"its {COLUMNS[row]} is typically {offset:.2g} {UNITS[COLUMNS[row]]} or more from "
             "the stream's track. Are these another stream's stars, or in another frame?"
             + "".join(
                 f' If column {names[source]!r} is something else, leave it out with "{source}=" in columns='
