@@ -340,7 +340,7 @@ def advance(stars: Array, born: Array, field: Field, bodies: Sequence[Array]) ->
     # Two Plummer spheres share the drift's own loop, which makes them nearly free. Any others get a loop each.
     plummers = [body for body in bodies if body[0, HERNQUIST] == 0]
     others = plummers[2:] + [body for body in bodies if body[0, HERNQUIST] > 0]
-    first, second, *_ = *plummers, *no_bodies(2, len(field.satellite))
+    first, second = [*plummers, *no_bodies(2, len(field.satellite))][:2]
     tables = first, second, np.array(others, np.float32).reshape(len(others), *first.shape)
     field = field._replace(galaxy=tuple(np.array(field.galaxy, np.float32)))
     share_out(partial(_advance_share, stars, born, field, tables), 1 + len(born) // _STARS_PER_THREAD)

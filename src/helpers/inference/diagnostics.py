@@ -18,6 +18,7 @@ from helpers.files import read_arrays, write_arrays
 from helpers.inference.box import Box
 from helpers.inference.posterior import Density
 from helpers.inference.ranks import coverage, ranks_of
+from helpers.inference.threads import one_thread
 from helpers.progress import progress
 from helpers.records import Recorded, Saved
 
@@ -177,7 +178,7 @@ def evaluate(posteriors: Iterable[Density], truths: np.ndarray, n_samples: int =
     """
     rng = np.random.default_rng(seed)
     samples, rows = np.empty((len(truths), n_samples, truths.shape[1]), np.float32), []
-    with progress(len(truths), "tests") as report:
+    with one_thread(), progress(len(truths), "tests") as report:
         for case, (posterior, truth) in enumerate(zip(posteriors, truths, strict=True)):
             prior, draws = posterior.prior, posterior.draw(n_samples, rng)
             samples[case], best = draws.theta, draws.theta[draws.log_prob.argmax()]
