@@ -23,7 +23,6 @@ SHARED = {"dynamics", "survey", "inference"}
 SCIENCE = SHARED | {"stream", "halo"}
 #: Besides itself and the plumbing. book/architecture.md draws this.
 MAY_IMPORT = dict.fromkeys(PLUMBING, frozenset()) | {
-    "inputs": {"dynamics"},  # for the type of an array
     "samples": {"inference"},  # for the type of a density
     "dynamics": set(),
     "inference": set(),

@@ -11,6 +11,9 @@ steps = None  # the profile's
 training_seed = 0
 
 # %%
+import matplotlib.pyplot as plt
+import numpy as np
+
 from helpers import inference, page, plots, stream
 from helpers.pipeline import Run
 from helpers.survey import RandomSurvey
@@ -61,9 +64,25 @@ estimator = run.train(
 path = run.publish(name, scenario)
 (member,) = estimator.members
 
+
 # %% tags=["hide-input"]
+def loss(gain):
+    return -prior.log_density - np.asarray(gain)
+
+
+figure, axis = plt.subplots(figsize=(6.2, 3.1))
+history, colour = member.history, plots.COLOURS[scenario]
+for split, style in (("training", ":"), ("validation", "-")):
+    axis.plot(history["step"], loss(history[split]), style, c=colour, label=split)
+best = np.argmax(history["validation"])
+kept = history["step"][best], loss(history["validation"][best])
+axis.plot(*kept, "ko", markersize=5, label="weights kept")
+axis.set(xlabel="optimiser step", xlim=(0, None))
+axis.set_ylabel(r"loss, $-\log q(\theta\,|\,x)$ [nats]")
+axis.secondary_yaxis("right", (loss, loss)).set_ylabel("information gain [nats]")
+axis.legend()
 page.show(
-    plots.loss_curves(member.history, prior.log_density, plots.COLOURS[scenario]),
+    figure,
     "The loss falls as the learning rate winds down. The training curve includes any synthetic examples; where it "
     "lies lower, the network has memorised. The weights kept are the best on the validation streams.",
 )

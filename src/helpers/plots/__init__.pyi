@@ -11,7 +11,6 @@ from .haloes import wake as wake
 from .posteriors import GUIDE as GUIDE
 from .posteriors import Series as Series
 from .posteriors import corners as corners
-from .posteriors import loss_curves as loss_curves
 from .posteriors import panels as panels
 from .posteriors import pulls as pulls
 from .posteriors import ranks as ranks

@@ -12,7 +12,6 @@ from matplotlib.lines import Line2D
 
 from helpers.inference.box import Box
 from helpers.inference.diagnostics import LEVELS, TARP_TOLERANCE, Report
-from helpers.inference.training.loop import History
 
 #: The style of a line that marks a truth or an ideal.
 GUIDE: dict[str, Any] = {"color": "0.35", "linestyle": "--", "linewidth": 0.8}
@@ -35,25 +34,6 @@ def panels(n: int, height: float) -> tuple[Figure, Sequence[Axes]]:
     for spare in axes.flat[n:]:
         spare.remove()
     return figure, axes.ravel()[:n]
-
-
-def loss_curves(history: History, log_prior: float, colour: str) -> Figure:
-    """A training's ``history``, in a ``colour``. The prior's log density, ``log_prior``, turns its gains to losses."""
-    figure, axis = plt.subplots(figsize=(6.2, 3.1))
-    for name, style in (("training", ":"), ("validation", "-")):
-        axis.plot(history["step"], -log_prior - np.array(history[name]), style, color=colour, label=name)
-    best = int(np.argmax(history["validation"]))
-    axis.plot(
-        history["step"][best],
-        -log_prior - history["validation"][best],
-        "ko",
-        markersize=5,
-        label="weights kept",
-    )
-    axis.set(xlabel="optimiser step", ylabel=r"loss, $-\log q(\theta\,|\,x)$ [nats]", xlim=(0, None))
-    axis.secondary_yaxis("right", (lambda loss: -log_prior - loss,) * 2).set_ylabel("information gain [nats]")
-    axis.legend()
-    return figure
 
 
 def recovery(series: Mapping[str, Series], prior: Box, labels: Sequence[str], n_bins: int = 8) -> Figure:
