@@ -156,8 +156,11 @@ def test_impacts(name):
     assert np.quantile(effect, 0.9) > 1  # there is something to get wrong
 
 
+SLOW_AND_HEAVY = replace(stream.AAU, age=1.5), stream.Impact(6e7, 0.15, 25, 20, 0.3, 70)
+
+
 def test_a_slow_and_heavy_subhalo():
-    model, hit = replace(stream.AAU, age=1.5), stream.Impact(6e7, 0.15, 25, 20, 0.3, 70)
+    model, hit = SLOW_AND_HEAVY
     ours, theirs, quiet = (
         survey.from_sky(stars, model) for stars in (*both_ways(model, [hit], 60), both_ways(model, [], 60)[0])
     )
@@ -198,6 +201,7 @@ if __name__ == "__main__":
         for key, galaxy in GALAXIES.items()
     ]
     rows += [(name, GD1, impacts) for name, impacts in HITS.items()]
+    rows.append(("slow and heavy", SLOW_AND_HEAVY[0], SLOW_AND_HEAVY[1:]))
     rows += [(name, model, []) for name, model in AWKWARD.items()]
     for name, model, impacts in rows:
         figures = " | ".join(f"{value:.2f}" for value in compare(model, impacts, 1000))
