@@ -11,7 +11,7 @@
 # *A simulated fly-by, seen edge-on from a point that moves with the stream. The subhalo is long gone when the kink appears.*
 
 # %% tags=["parameters", "remove-cell"]
-profile = None  # the one that was built last
+profile = None  # None takes the one that was built last
 parts = ["stream", "halo"]
 
 # %% tags=["hide-input"]

@@ -6,7 +6,7 @@
 # It leaves out the wake's self-gravity, the LMC's stripping and the disc's response; [the model](../../book/halo/model.md) has the rest.
 
 # %% tags=["parameters"]
-profile = None
+profile = None  # None takes the one that was built last
 halo_seed = 0
 halodance = None  # a folder of HaloDance's snapshots
 

@@ -6,7 +6,7 @@
 # In the book's model it is also known exactly, which shows what the network misses.
 
 # %% tags=["parameters"]
-profile = None
+profile = None  # None takes the one that was built last
 flow_seed = 0
 
 # %%

@@ -5,7 +5,7 @@
 # information lies. This stage builds two descriptions that do: velocity moments, and a basis function expansion.
 
 # %% tags=["parameters"]
-profile = None
+profile = None  # None takes the one that was built last
 
 # %%
 import matplotlib.pyplot as plt

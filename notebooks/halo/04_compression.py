@@ -5,7 +5,7 @@
 # summary for each parameter, first as the paper does and then in a better way. It reads the scored stars at the pivot.
 
 # %% tags=["parameters"]
-profile = None
+profile = None  # None takes the one that was built last
 n_max = 30  # the radial orders that are kept
 
 # %%

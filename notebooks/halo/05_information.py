@@ -5,7 +5,7 @@
 # and the 4 *score* summaries. Fisher forecasts answer at the pivot, and mutual information over the whole prior.
 
 # %% tags=["parameters"]
-profile = None
+profile = None  # None takes the one that was built last
 information_seed = 0
 
 # %%

@@ -5,7 +5,7 @@
 # training haloes, and tests it on held-out ones.
 
 # %% tags=["parameters"]
-profile = None
+profile = None  # None takes the one that was built last
 inference_seed = 0
 
 # %%

@@ -5,7 +5,7 @@
 # This stage gives radial haloes to the four MOPED summaries, trained on isotropic ones, and then switches parts of the data off.
 
 # %% tags=["parameters"]
-profile = None
+profile = None  # None takes the one that was built last
 channels = "density,momentum"  # those to keep, of density, momentum and dispersion
 shells = "1,2,3"  # those to keep, from the inside out
 

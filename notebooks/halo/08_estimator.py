@@ -5,7 +5,7 @@
 # with all six coordinates it is well measured. This stage makes it two more parameters, and trains the estimator that users call.
 
 # %% tags=["parameters"]
-profile = None
+profile = None  # None takes the one that was built last
 estimator_seed = 0
 
 # %%

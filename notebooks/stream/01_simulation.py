@@ -5,7 +5,7 @@
 # stream, strikes it, and draws the impacts that the later stages learn from. It reads nothing.
 
 # %% tags=["parameters"]
-profile = None  # the one that was built last
+profile = None  # None takes the one that was built last
 T_a = 0.25  # when the subhalo passed, Gyr ago
 phi_a = -4.0  # where: its azimuth from the progenitor, deg
 n_stars = 12_000  # in each stream

@@ -5,7 +5,7 @@
 # impacts, observes each stream as each scenario would, and reduces its stars to a small array of features.
 
 # %% tags=["parameters"]
-profile = None  # the one that was built last
+profile = None  # None takes the one that was built last
 scenarios = None  # None means the paper's
 features = "offsets"  # or "paper"
 

@@ -4,7 +4,7 @@
 # *How much can a network learn about the impact in this scenario?* It reads the scenario's [stored features](02_preprocessing.py).
 
 # %% tags=["parameters"]
-profile = None  # the one that was built last
+profile = None  # None takes the one that was built last
 scenario = "future_6d"
 network = "chain"  # or "paper"
 steps = None  # the profile's

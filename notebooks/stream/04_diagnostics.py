@@ -5,7 +5,7 @@
 # took no part in training. The [comparison](05_comparison.py) explains each test.
 
 # %% tags=["parameters"]
-profile = None  # the one that was built last
+profile = None  # None takes the one that was built last
 scenario = "future_6d"
 sampling_seed = 0
 

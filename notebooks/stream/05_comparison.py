@@ -5,7 +5,7 @@
 # scenarios' test reports side by side. [Each scenario's own page](04_diagnostics.py) has the details.
 
 # %% tags=["parameters"]
-profile = None  # the one that was built last
+profile = None  # None takes the one that was built last
 scenarios = None  # None means the paper's
 
 # %%

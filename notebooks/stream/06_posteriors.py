@@ -5,7 +5,7 @@
 # gives each the same simulated stream.
 
 # %% tags=["parameters"]
-profile = None  # the one that was built last
+profile = None  # None takes the one that was built last
 scenarios = None  # None means the paper's
 mock_seed = 0
 

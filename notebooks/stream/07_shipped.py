@@ -5,7 +5,7 @@
 # They are the `full` profile's, so this page is real whichever profile built it. It tests them on streams simulated for the purpose.
 
 # %% tags=["parameters"]
-profile = None
+profile = None  # None takes the one that was built last
 reference_data = None  # a folder that has the authors' simulator runs
 
 # %%

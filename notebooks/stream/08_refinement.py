@@ -5,7 +5,7 @@
 # blurs what is particular to each. This page starts from a shipped estimator.
 
 # %% tags=["parameters"]
-profile = None
+profile = None  # None takes the one that was built last
 refined_scenario = "ideal_6d"
 refinement_seed = 0
 

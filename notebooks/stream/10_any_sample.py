@@ -11,7 +11,7 @@
 # | The stream | exactly the model | the model, with random flaws |
 
 # %% tags=["parameters"]
-profile = None
+profile = None  # None takes the one that was built last
 
 # %%
 from dataclasses import dataclass, replace

@@ -6,7 +6,7 @@
 # its impact's time and place are known, so a real survey will do somewhat worse.
 
 # %% tags=["parameters"]
-profile = None
+profile = None  # None takes the one that was built last
 n_spectra = 396  # stars followed up; None takes all that the depth allows
 n_photometric = 4096  # further members, with positions alone
 depth = 21.0  # the faintest r that is followed up

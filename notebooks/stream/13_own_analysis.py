@@ -6,7 +6,7 @@
 # [installed](../../book/running.md).
 
 # %% tags=["parameters"]
-profile = None  # the one that was built last
+profile = None  # None takes the one that was built last
 own_seed = 0
 
 # %%
@@ -25,19 +25,16 @@ effort = run.settings["stream"]["own_analysis"]
 #
 # The **Galaxy** is any static, axisymmetric gala potential, here with no LMC. The **stream** is one of `stream.STREAMS`, or
 # [your own](../../book/stream/simulator.md). The **prior** is over fast, dense subhaloes, which hit half a billion years ago where the stream
-# now has its gap. The **survey** has Gaia's proper motions, 4MOST's velocities, and no distances.
+# now has its gap. The **survey** has Gaia's proper motions, 4MOST's velocities and no distances, for 500 stars.
 
 # %%
 galaxy = stream.Galaxy(gp.MilkyWayPotential(version="v2"), lmc=None)
 model = replace(stream.STREAMS["gd1"], galaxy=galaxy)
-speeds = dict(w_perp=(-200, 200), w_par=(-200, 200))
-prior = stream.Prior(
-    (1e6, 3e7), (0.03, 0.5), b=(0, 0.3), time=0.5, phi1=-40, **speeds
-)
-columns = "phi1", "phi2", "pm1", "pm2", "vr"
-survey = stream.Survey(
-    "mine", columns, 500, 19.5, gaia_scale=1, spectrograph="4MOST"
-)
+sizes = dict(mass=(1e6, 3e7), radius=(0.03, 0.5), b=(0, 0.3))  # Msun, kpc, kpc
+speeds = dict(w_perp=(-200, 200), w_par=(-200, 200))  # km/s
+prior = stream.Prior(**sizes, **speeds, time=0.5, phi1=-40)
+errors = dict(r_limit=19.5, gaia_scale=1, spectrograph="4MOST")
+survey = stream.Survey("mine", ("phi1", "phi2", "pm1", "pm2", "vr"), 500, **errors)
 
 # %% [markdown]
 # ## Simulate, train and test
@@ -47,9 +44,10 @@ survey = stream.Survey(
 
 # %%
 campaign = stream.Campaign(model, prior, n_stars=1500, seed=own_seed)
-observer = stream.Observer(campaign, survey, stream.features_for(survey, model), 2)
-sizes = {"training": effort["streams"], "validation": 1000, "test": 500}
-dataset = run.dataset("own/features", observer, sizes)
+features = stream.features_for(survey, model)
+observer = stream.Observer(campaign, survey, features, draws=2)
+splits = {"training": effort["streams"], "validation": 1000, "test": 500}
+dataset = run.dataset("own/features", observer, splits)
 
 network = stream.chain_for(dataset, depth=3)
 schedule = stream.schedule_for(effort["steps"])
@@ -87,7 +85,7 @@ page.show(figure, "The stars that the survey sees (blue), over the whole stream.
 points = {"GD-1": prior.unwrap(prior.thetas(samples), impact.theta)}
 page.show(
     plots.corners(points, ["C0"], impact.theta, plots.PARAMETERS[:6]),
-    "68% and 95% regions, with the truth dashed.",
+    "68% and 95% regions, with the truth dashed. A fly-by on the stream's other side, or in reverse, gives much the same kick.",
 )
 
 # %% [markdown]
@@ -96,8 +94,8 @@ page.show(
 # | To | Do this |
 # | --- | --- |
 # | Infer the time and the place | Give the prior ranges, as in `time=(0.3, 0.7), phi1=(-50, -30)` |
-# | Allow for a hotter stream, and interlopers | Give the survey `nuisances=survey.Nuisances(...)`, sized for your stream |
-# | Take any sample, with holes | Use `survey.RandomSurvey("mine")` |
+# | Allow for a hotter stream, and interlopers | Give the survey `nuisances=Nuisances(...)`, from `helpers.survey`, sized for your stream |
+# | Take any sample, with holes | Use `RandomSurvey("mine")`, from the same |
 # | Add a footprint | Subclass `stream.Survey`, and override `select` |
 # | Use other features, or another network | Subclass `stream.Features` or `inference.Network` |
 #
