@@ -18,7 +18,7 @@ from hypothesis import strategies as st
 
 from helpers import stream
 from helpers.stream.members import read_members
-from helpers.survey import frames
+from helpers.survey import Nuisances, frames
 from helpers.survey.catalog import limits
 from helpers.survey.stars import COLUMNS
 
@@ -521,7 +521,7 @@ def test_placeholders_are_missing_values(read, gaia, value, error):
     theirs["vel_calib"][unmeasured], theirs["vel_calib_std"][unmeasured] = value, error
     found = read(theirs)
     assert found["vr"].mask.tolist() == found["vr_error"].mask.tolist() == unmeasured.tolist()
-    assert len(read_members(found, stream.AAU, drop_strays=True).rows) == 96
+    assert len(read_members(found, stream.AAU, Nuisances()).rows) == 96
 
 
 def test_a_true_velocity_of_minus_99_is_kept(read, gaia):
@@ -533,7 +533,7 @@ def test_a_true_velocity_of_minus_99_is_kept(read, gaia):
 def test_values_with_huge_errors_make_no_strays_of_the_rest(seen):
     table, unmeasured = Table(seen, copy=True), np.arange(96) % 3 > 0
     table["vr"][unmeasured], table["vr_error"][unmeasured] = 0, 300
-    assert len(read_members(table, stream.AAU, drop_strays=True).rows) == 96
+    assert len(read_members(table, stream.AAU, Nuisances()).rows) == 96
 
 
 @pytest.mark.parametrize(
