@@ -6,8 +6,10 @@ import shutil
 import subprocess
 import sys
 import time
+from contextlib import suppress
 
 import pytest
+from playwright.sync_api import TimeoutError as Impatient
 from playwright.sync_api import expect, sync_playwright
 
 from helpers.pipeline.project import PROJECT
@@ -80,8 +82,17 @@ def lab(tmp_path, chromium):
 
 
 def save(tab):
-    with tab.expect_response(lambda got: got.request.method == "PUT" and "contents/notebooks/index.py" in got.url):
-        tab.keyboard.press("Control+s")
+    """A busy JupyterLab can miss the keys, so press until it answers."""
+
+    def is_save(response):
+        return response.request.method == "PUT" and "contents/notebooks/index.py" in response.url
+
+    for _ in range(20):
+        with suppress(Impatient):
+            with tab.expect_response(is_save, timeout=5_000):
+                tab.keyboard.press("Control+s")
+            return
+    pytest.fail("Ctrl+S saved nothing")
 
 
 def test_a_notebook_opens_runs_saves_and_links(lab, tmp_path):

@@ -195,13 +195,12 @@ def test_a_site_of_the_users_own_is_refused_before_anything_runs(run):
 
 
 def test_an_estimator_of_the_users_own_is_not_replaced_by_a_link(run):
-    result = run.open("trained", {}, [], [])
-    (result.folder / "weights").write_text("ours")
-    assert run.publish(result, "weights", "best").read_text() == "ours"
-    with atomic(path := run.publish(result, "weights", "best")) as scratch:
+    run.step("trained", lambda folder: (folder / "estimator.safetensors").write_text("ours"))
+    assert run.publish("trained", "best").read_text() == "ours"
+    with atomic(path := run.publish("trained", "best")) as scratch:
         scratch.write_text("mine")
-    with pytest.raises(FileExistsError, match="best is a file of your own"):
-        run.publish(result, "weights", "best")
+    with pytest.raises(FileExistsError, match=r"best\.safetensors is a file of your own"):
+        run.publish("trained", "best")
     assert path.read_text() == "mine"
 
 
@@ -213,12 +212,12 @@ def test_of_a_script_and_an_ipynb_that_differ_the_later_is_built_and_named(run, 
     os.utime(script, (1, 1))
     edit("first.ipynb", "number = 3", "number = 5")
     assert execute().count(f"Using {twin}, which differs from first.py") == 1
-    assert (run.current("square").folder / "square.txt").read_text() == "25"
+    assert run.load("square") == 25
     assert notebooks.page(JOBS[1].source(run), JOBS[1].folder(run)).cells[1].source == "number = 5  # any"
 
     os.utime(twin, (0, 0))
     assert f"Using {script}, which differs from first.ipynb" in execute()
-    assert (run.current("square").folder / "square.txt").read_text() == "9"
+    assert run.load("square") == 9
     assert script.read_text() == FIRST and "number = 5" in twin.read_text()
 
     for damaged in ("", "{}", "[1]"):
