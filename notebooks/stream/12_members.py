@@ -302,8 +302,7 @@ like_cdm, by_chance = (
     np.mean(np.abs(np.log2(each["radius"].value / cdm_radius(each["mass"]))) < 1)
     for each in (samples, of_prior)
 )
-states = [stream.subhalo_today(prior.impact(point), model) for point in theta]
-today = on_sky(np.transpose(states))
+today = on_sky(stream.subhaloes_today([*map(prior.impact, theta)], model))
 
 # %% tags=["hide-input"]
 figure, axis = plt.subplots(figsize=(5.2, 3.8))

@@ -236,7 +236,8 @@ if "stream" in parts:
         for n in (120, 11_000):
             mock(n, seed).write(path := Path(folder, f"{n}.csv"))
             ms = milliseconds(partial(stream.read_catalog, path), 3)
-            s = seconds_to_run("-m", "helpers", "infer", path, "--out", folder)
+            out = path.with_suffix("")
+            s = seconds_to_run("-m", "helpers", "infer", path, "--out", out)
             record("catalogue", line, stars=n, ms=ms, s=s)
 
 # %% [markdown]

@@ -126,13 +126,13 @@ def test_the_predictive_check_passes_the_truth_and_fails_a_wrong_place_or_a_hot_
 def test_the_subhalo_is_where_the_authors_simulator_leaves_it(reference):
     row = next(row for row in Table.read(reference / "simulator_runs" / "parameters.csv") if row["run"] == "mock_aau")
     theirs = [row[name] for name in row.colnames[-6:-3]]
-    ours = stream.subhalo_today(shipped("real_stream").prior.impact(TRUTH), AAU)[:3]
+    ours = stream.subhaloes_today([shipped("real_stream").prior.impact(TRUTH)], AAU)[:, 0][:3]
     assert np.linalg.norm(ours - theirs) < 0.5
 
 
 def test_a_subhalo_that_moves_with_the_stream_stays_on_it(defined_in):
     chapter = defined_in("members")
-    place = chapter.on_sky(stream.subhalo_today(stream.Impact(1e7, 0.3, 0, 0, 0, 0, time=0.4, phi1=0), AAU))
+    place = chapter.on_sky(stream.subhaloes_today([stream.Impact(1e7, 0.3, 0, 0, 0, 0, time=0.4, phi1=0)], AAU)[:, 0])
     # The frame's origin is at RA 19.4 and Dec -27.5, and the progenitor is 0.7 deg from it.
     assert np.hypot(place.ra.deg - 19.4, place.dec.deg + 27.5) < 1.2
     assert place.distance.kpc == pytest.approx(21.9, abs=0.3)

@@ -63,7 +63,7 @@ def test_anchor():
 
 def test_subhaloes_end_where_the_authors_do(reference):
     for run in Table.read(reference / "simulator_runs" / "parameters.csv"):
-        miss = stream.subhalo_today(stream.Impact(*list(run)[1:7]), stream.AAU) - list(run)[7:]
+        miss = stream.subhaloes_today([stream.Impact(*list(run)[1:7])], stream.AAU)[:, 0] - list(run)[7:]
         assert np.linalg.norm(miss[:3]) < 0.06
         assert np.linalg.norm(miss[3:]) < 0.6
 

@@ -246,12 +246,15 @@ def test_a_streams_own_site_is_a_time_and_a_place(name, phi1):
     assert place == pytest.approx(phi1, abs=0.3)
     assert sites.azimuths(model, model.impact_time, place) == pytest.approx(model.impact_azimuth, abs=0.15)
     timed = replace(stream.MOCK_AAU, time=0.33)
-    assert (stream.subhalo_today(timed, model) == stream.subhalo_today(replace(timed, phi1=place), model)).all()
+    assert (
+        stream.subhaloes_today([timed], model)[:, 0]
+        == stream.subhaloes_today([replace(timed, phi1=place)], model)[:, 0]
+    ).all()
 
 
 @pytest.mark.parametrize(("time", "phi1"), [(0.004, -30), (0.21, -55), (0.437, -8), (1.2, -35)])
 def test_a_subhalo_that_rides_with_its_stretch_ends_on_the_stream_at_its_phi1(time, phi1):
-    today = stream.subhalo_today(stream.Impact(0, 0.1, 0, 0, 0, 0, time=time, phi1=phi1), GD1)
+    today = stream.subhaloes_today([stream.Impact(0, 0.1, 0, 0, 0, 0, time=time, phi1=phi1)], GD1)[:, 0]
     seen = survey.to_sky(today[:, None], GD1)
     assert seen[0, 0] == pytest.approx(phi1, abs=0.1)
     assert (np.abs(off_track(GD1, seen[[0, 1, 3, 4, 5]])[:, 0]) < [0.15, 0.05, 0.03, 2]).all()
@@ -280,6 +283,6 @@ def test_orbits_meet_at_the_impact():
     paths = stream.orbits(hit, stream.AAU)
     gaps = np.linalg.norm(paths["subhalo"] - paths["progenitor"], axis=1)
     assert gaps[np.isclose(paths["time"], -0.25)] < 0.5
-    assert paths["subhalo"][-1] == pytest.approx(stream.subhalo_today(hit, stream.AAU)[:3], abs=0.01)
+    assert paths["subhalo"][-1] == pytest.approx(stream.subhaloes_today([hit], stream.AAU)[:, 0][:3], abs=0.01)
     assert paths["lmc"][-1] == pytest.approx(stream.LMC().today[:3])
     assert stream.orbits(None, replace(GD1, galaxy=stream.Galaxy(lmc=None))).keys() == {"time", "progenitor"}

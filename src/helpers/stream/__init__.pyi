@@ -35,7 +35,7 @@ from .model.impact import encounter as encounter
 from .model.simulator import simulate as simulate
 from .model.sites import orbits as orbits
 from .model.sites import place_of as place_of
-from .model.sites import subhalo_today as subhalo_today
+from .model.sites import subhaloes_today as subhaloes_today
 from .model.streams import AAU as AAU
 from .model.streams import STREAMS as STREAMS
 from .model.streams import Stream as Stream

@@ -4,6 +4,7 @@ An azimuth will not do as the place: the stream spans ten times as much of it at
 place is the phi1 at which the stretch that was hit lies today, and the azimuth follows from it.
 """
 
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -128,14 +129,14 @@ def _snapshot(model: Stream, index: int, refinement: float) -> _Snapshot:
     return _Snapshot(time, progenitor, axes, np.sort(places), stretches[:, places.argsort()])
 
 
-def _sites(model: Stream, index: int, times: Array, places: Array, refinement: float = 1.0) -> Array:
+def _sites(model: Stream, index: int, times: Array, places: Array, refinement: float, step: float) -> Array:
     """The stream's mean states and the progenitor's, (2, n, 6), at times between one snapshot and the next."""
     later, earlier = _snapshot(model, index, refinement), _snapshot(model, index + 1, refinement)
     # Each snapshot is carried to the very time, since no curve through them would keep to the orbit.
     starts = np.empty((3, len(times), 6))
     starts[0], starts[1], starts[2] = later.states(places), earlier.states(places), later.progenitor
     then = np.repeat([-later.time * GYR, -earlier.time * GYR, -later.time * GYR], len(times))
-    moved = carry(model.galaxy, starts.reshape(-1, 6), then, np.concatenate(3 * [-times * GYR]), direct_step(model))
+    moved = carry(model.galaxy, starts.reshape(-1, 6), then, np.concatenate(3 * [-times * GYR]), step)
     moved = moved.reshape(starts.shape)
     moved[1] = moved[0] + ((times - later.time) / (earlier.time - later.time))[:, None] * (moved[1] - moved[0])
     return moved[1:]
@@ -145,16 +146,20 @@ def _snapshot_after(times: Array) -> Array:
     return np.floor((times - _SURVEY_ORIGIN) / _SURVEY_STEP).astype(int)
 
 
-def azimuths(model: Stream, times: Array, places: Array) -> Array:
-    """phi_a in deg, for impacts at ``times`` (Gyr ago) on the stretches now at ``places`` (deg of phi1)."""
-    times, places = np.broadcast_arrays(np.asarray(times, float), np.asarray(places, float))
-    indices, result = _snapshot_after(times), np.empty(times.shape)
+def _many_sites(model: Stream, times: Array, places: Array) -> Array:
+    """`_sites` at any times. These only describe a posterior's samples, so longer steps will do."""
+    indices, found = _snapshot_after(times), np.empty((2, len(times), 6))
     for index in np.unique(indices):
         these = indices == index
-        states, progenitors = _sites(model, int(index), times[these], places[these])
-        x, y, _ = np.matvec(_axes(progenitors[:, :3], progenitors), states[:, :3]).T
-        result[these] = np.degrees(np.arctan2(y, x))
-    return result
+        found[:, these] = _sites(model, int(index), times[these], places[these], 1.0, 4 * direct_step(model))
+    return found
+
+
+def azimuths(model: Stream, times: Array, places: Array) -> Array:
+    """phi_a in deg, for impacts at ``times`` (Gyr ago) on the stretches now at ``places`` (deg of phi1)."""
+    states, progenitors = _many_sites(model, *np.array(np.broadcast_arrays(times, places), float).reshape(2, -1))
+    x, y, _ = np.matvec(_axes(progenitors[:, :3], progenitors), states[:, :3]).T
+    return np.degrees(np.arctan2(y, x))
 
 
 def _time_of(time: float | None, model: Stream) -> float:
@@ -165,25 +170,36 @@ def _time_of(time: float | None, model: Stream) -> float:
     return time
 
 
+def _at_anchor(impact: Impact, model: Stream) -> bool:
+    return impact.phi1 is None and impact.time in (None, model.impact_time)
+
+
 def subhalo(impact: Impact, model: Stream, refinement: float = 1.0) -> Subhalo:
     """The `encounter` at the impact's time and place, or the stream's where it gives none."""
     time = _time_of(impact.time, model)
-    if impact.phi1 is None and time == model.impact_time:
+    if _at_anchor(impact, model):
         return encounter(impact, *anchor(model, refinement), time)
     times, places = np.array([[time], [place_of(model) if impact.phi1 is None else impact.phi1]])
-    state, progenitor = _sites(model, int(_snapshot_after(times)[0]), times, places, refinement)[:, 0]
+    index = int(_snapshot_after(times)[0])
+    state, progenitor = _sites(model, index, times, places, refinement, direct_step(model))[:, 0]
     return encounter(impact, state, _axes(state[:3], progenitor), time)
 
 
-def subhalo_today(impact: Impact, model: Stream) -> Array:
-    """Where an impact's subhalo is now: its Galactocentric position (kpc) and velocity (km/s), shape (6,).
+def subhaloes_today(impacts: Sequence[Impact], model: Stream) -> Array:
+    """Where some impacts' subhaloes are now: Galactocentric positions (kpc) and velocities (km/s), shape (6, n).
 
     Args:
-        impact: The fly-by.
-        model: The stream that it hit, with its Galaxy.
+        impacts: The fly-bys, such as a posterior's samples.
+        model: The stream that they hit, with its Galaxy.
     """
-    body = subhalo(impact, model)
-    return orbit(model.galaxy, body.state, body.time, 0.0, max_step=2 * direct_step(model))[-1]
+    times = np.array([_time_of(each.time, model) for each in impacts])
+    places = np.array([place_of(model) if each.phi1 is None else each.phi1 for each in impacts])
+    states, progenitors = _many_sites(model, times, places)
+    met = zip(impacts, states, _axes(states[:, :3], progenitors), times, strict=True)
+    starts = np.array(
+        [(subhalo(hit, model) if _at_anchor(hit, model) else encounter(hit, *site)).state for hit, *site in met]
+    )
+    return carry(model.galaxy, starts, -times * GYR, 0.0, 2 * direct_step(model)).T
 
 
 def orbits(impact: Impact | None, model: Stream, n_times: int = 801) -> dict[str, Array]:
