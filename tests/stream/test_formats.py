@@ -30,8 +30,9 @@ def test_estimator_format_2():
         estimator.posterior(seen)
 
 
-def test_estimator_format_3():
-    """Another, which takes any sample and infers the time and the place."""
+@pytest.mark.parametrize("version", [3, 4])
+def test_estimator_formats_3_and_4(version):
+    """Another, which takes any sample and infers the time and the place. The second file is the first, saved again."""
     seen = Table.read(RELEASED / "seen.ecsv")
-    posterior = stream.load_estimator(RELEASED / "estimator-format-3.safetensors").posterior(seen)
+    posterior = stream.load_estimator(RELEASED / f"estimator-format-{version}.safetensors").posterior(seen)
     assert posterior.log_prob(stream.MOCK_AAU) == pytest.approx(-20.275, abs=0.01)
