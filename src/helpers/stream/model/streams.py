@@ -128,7 +128,7 @@ def read_streams(path: str | Path) -> dict[str, Stream]:
         The streams, by the names of their tables.
     """
     try:
-        tables = tomllib.loads(Path(path).read_text(encoding="utf-8"))
+        tables = tomllib.loads(Path(path).read_text(encoding="utf-8-sig"))
     except ValueError as error:
         raise ValueError(f"{path} is not a TOML file: {error}") from error
     if not tables:
