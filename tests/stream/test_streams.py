@@ -93,7 +93,7 @@ def test_no_star_leaves_a_dissolved_progenitor():
 
 def test_a_users_own_file_needs_no_site_of_impact(tmp_path):
     own = SHIPPED[SHIPPED.index("[pal5]") : SHIPPED.index("impact_time = 0.5 ")].replace("pal5", "mine")
-    (tmp_path / "mine.toml").write_text(own)
+    (tmp_path / "mine.toml").write_text(own, "utf-8-sig")  # as Notepad may save it
     mine = stream.read_streams(tmp_path / "mine.toml")["mine"]
     assert mine == replace(PAL5, impact_time=None, impact_azimuth=None)
     hit = replace(stream.MOCK_AAU, time=0.3, phi1=-4)
