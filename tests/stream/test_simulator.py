@@ -7,6 +7,8 @@ import sys
 from dataclasses import replace
 
 import astropy.units as u
+import gala.dynamics as gd
+import gala.integrate as gi
 import numba
 import numpy as np
 import pytest
@@ -15,8 +17,9 @@ from scipy.stats import ks_2samp
 
 from helpers import stream
 from helpers.dynamics import integrator
+from helpers.dynamics.units import G
 from helpers.stream.features.offsets import Offsets
-from helpers.stream.model import routes, sites, spray
+from helpers.stream.model import galaxy, grid, routes, sites, spray
 
 SLOW_AND_HEAVY = stream.Impact(mass=6e7, radius=0.15, w_perp=25, w_par=20, b=0.3, alpha=70)
 
@@ -82,6 +85,50 @@ def test_halving_every_step_moves_a_torn_stream_by_a_fraction_of_its_width():
     distance, ratio = mismatch(*(stream.simulate(SLOW_AND_HEAVY, 400_000, seed=0, refinement=k) for k in (1, 2)))
     assert np.sqrt(np.mean(distance**2)) < 0.15
     assert ratio == pytest.approx(1, abs=0.05)
+
+
+def test_kernel_matches_an_independent_integration_by_gala():
+    """The same stars, through the fly-by: gala's adaptive integrator, the tabulated Galaxy, and no fit."""
+    stage, body = routes.prepare(stream.AAU), sites.subhalo(SLOW_AND_HEAVY, stream.AAU)
+    model, step, node = stream.AAU.galaxy, stage.field.step, len(stage.times) - 85
+    start = spray.spray(routes.prepare(stream.AAU, stage.times[node]), (), 60, np.random.default_rng(0)).astype(float)
+
+    def derivative(time, w):
+        """The last column is the subhalo."""
+        lmc = galaxy.gravity(model)[1].positions(np.array([time])).T
+        acceleration = model.acceleration(w[:3].T).T
+        for offset, sign in ((lmc - w[:3], 1), (lmc, -1)):
+            r = np.linalg.norm(offset, axis=0)
+            acceleration += sign * G * model.lmc.mass * offset / (r * (r + model.lmc.radius) ** 2)
+        offset = w[:3, -1:] - w[:3]
+        return np.vstack(
+            [w[3:], acceleration + G * body.mass * offset / ((offset**2).sum(axis=0) + body.radius**2) ** 1.5]
+        )
+
+    def by_gala(subhalo):
+        w = np.column_stack([start, subhalo])
+        orbit = gi.DOPRI853Integrator(derivative, atol=1e-8, rtol=1e-8)(
+            gd.PhaseSpacePosition(w[:3], w[3:]), t=np.array([stage.times[node], 0.0])
+        )
+        return orbit.w()[:, -1, :-1]
+
+    def by_kernel(subhaloes):
+        stars = start - grid.unshift(start, stage.field)
+        # The kernel takes the velocities of half a step earlier, which a step of its own scheme supplies.
+        for star in stars.T:
+            early = stage.field._replace(satellite=stage.field.satellite[: node + 1])
+            star[3:] -= step / 2 * integrator.rewind(star.copy(), early, integrator.no_bodies(1, node + 1))[-1, 6:]
+        stars = stars.astype(np.float32)
+        tables = spray.release(stage, subhaloes, 1, np.random.default_rng(0)).bodies[1:]
+        integrator.advance(stars, np.full(60, node), stage.field, tables)
+        return stars + grid.unshift(stars, stage.field)
+
+    expected, ours = by_gala(galaxy.orbit(model, body.state, body.time, stage.times[node])[-1]), by_kernel([body])
+    error, effect = (np.linalg.norm((ours - other).reshape(2, 3, -1), axis=1) for other in (expected, by_kernel([])))
+    assert np.median(effect[0]) > 0.5  # kpc: there is something to get wrong
+    assert np.median(error[0]) < 0.03  # under a third of the stream's width
+    assert np.median(error[1]) < 0.3
+    assert (error / effect).max() < 0.1
 
 
 def test_a_star_put_on_the_progenitor_returns_with_it():
