@@ -1,6 +1,7 @@
 """A density that is known up to a constant, and is sampled by importance."""
 
 from abc import abstractmethod
+from collections.abc import Callable, Iterator
 from typing import ClassVar, NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ from helpers.inference.posterior import Density, Draws
 _FEWEST_EFFECTIVE, _NORMALISING_SIZE = 100, 4000
 _TRIAL_DRAWS = 100_000  # a proposal that yields fewer than _FEWEST_EFFECTIVE from this many has failed
 _LARGEST_BATCH, _MOST_DRAWS = 1_000_000, 30_000_000
+_UNTEMPERED_ROUNDS, _MOST_COOLING = 2, 50
 
 
 class Weighted(NamedTuple):
@@ -28,15 +30,27 @@ class Weighted(NamedTuple):
         return float(logsumexp(self.log_weights) - np.log(len(self.theta)))
 
 
-def tempering(log_weights: np.ndarray, fair_size: float, step: float, most_steps: int) -> np.ndarray:
-    """For weights (cases, n), the greatest power of ``step`` that leaves each a fair effective size; (cases, 1)."""
-    shifted, power = log_weights - log_weights.max(axis=1, keepdims=True), np.ones((len(log_weights), 1))
-    for _ in range(most_steps):
-        uneven = (softmax(power * shifted, axis=1) ** 2).sum(axis=1) > 1 / fair_size
-        if not uneven.any():
-            break
-        power[uneven] *= step
-    return power
+def tempered_rounds(
+    weigh: Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]], n_cases: int, fair_size: float, step: float, most: int
+) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+    """Lead proposals to their targets. Each round yields some cases, and the points and log weights to refit theirs to.
+
+    ``weigh(cases)`` draws from their present proposals, and gives points (cases, n, d) and log weights (cases, n).
+    Those are tempered by the greatest power of ``step`` that leaves a ``fair_size``. A case is done once it has twice
+    needed no tempering, or after ``most`` rounds.
+    """
+    settled = np.zeros(n_cases, int)
+    for _ in range(most):
+        if not len(cases := np.flatnonzero(settled < _UNTEMPERED_ROUNDS)):
+            return
+        theta, log_weights = weigh(cases)
+        shifted, power = log_weights - log_weights.max(axis=1, keepdims=True), np.ones((len(cases), 1))
+        for _ in range(_MOST_COOLING):
+            if not (uneven := (softmax(power * shifted, axis=1) ** 2).sum(axis=1) > 1 / fair_size).any():
+                break
+            power[uneven] *= step
+        settled[cases] += power[:, 0] == 1
+        yield cases, theta, power * log_weights
 
 
 class Importance(Density):

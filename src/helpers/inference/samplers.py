@@ -11,13 +11,13 @@ import numpy as np
 from scipy.special import gammaln, softmax
 
 from helpers.inference.box import Box
-from helpers.inference.importance import Importance, Weighted, tempering
+from helpers.inference.importance import Importance, Weighted, tempered_rounds
 
 #: Takes data (..., k) and parameters (..., d), whose leading axes broadcast.
 LogLikelihood = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
 _FREEDOM = 7
-_POINTS, _FAIR_SIZE, _MOST_ROUNDS, _UNTEMPERED_ROUNDS = 300, 45, 40, 2
+_POINTS, _FAIR_SIZE, _MOST_ROUNDS = 300, 45, 40
 _CASES_PER_BATCH = 50
 
 
@@ -39,23 +39,22 @@ class _Student(NamedTuple):
 
 def _adapt(log_target: LogLikelihood, data: np.ndarray, prior: Box, rng: np.random.Generator) -> _Student:
     d = len(prior.low)
-    fitted = _Student(np.empty((len(data), d)), np.empty((len(data), d, d)))
-    theta, log_proposal = prior.sample(rng, (len(data), _POINTS)), np.zeros((1, 1))
-    active, settled = np.arange(len(data)), np.zeros(len(data), int)
-    for _ in range(_MOST_ROUNDS):
-        log_weights = log_target(data[active, None], theta) - log_proposal
-        power = tempering(log_weights, _FAIR_SIZE, 0.7, 50)
-        weights = softmax(power * log_weights, axis=1)
-        fitted.centres[active] = (weights[:, None] @ theta)[:, 0]
-        offsets = theta - fitted.centres[active, None]
-        floor = np.diag((1e-5 * prior.span) ** 2)  # keeps it positive definite in a corner of the prior
-        fitted.roots[active] = np.linalg.cholesky((weights[..., None] * offsets).mT @ offsets + floor)
-        settled[active] += power[:, 0] == 1
-        active = np.flatnonzero(settled < _UNTEMPERED_ROUNDS)
-        if not len(active):
-            break
-        theta, log_proposal = _Student(fitted.centres[active], fitted.roots[active]).draw(_POINTS, rng)
-    return fitted
+    centres, roots = np.empty((len(data), d)), np.zeros((len(data), d, d))
+    floor = np.diag((1e-5 * prior.span) ** 2)  # keeps a scale matrix positive definite in a corner of the prior
+
+    def weigh(cases: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        if roots.any():
+            theta, log_proposal = _Student(centres[cases], roots[cases]).draw(_POINTS, rng)
+        else:
+            theta, log_proposal = prior.sample(rng, (len(data), _POINTS)), np.zeros(())
+        return theta, log_target(data[cases, None], theta) - log_proposal
+
+    for cases, theta, log_weights in tempered_rounds(weigh, len(data), _FAIR_SIZE, 0.7, _MOST_ROUNDS):
+        weights = softmax(log_weights, axis=1)
+        centres[cases] = (weights[:, None] @ theta)[:, 0]
+        offsets = theta - centres[cases, None]
+        roots[cases] = np.linalg.cholesky((weights[..., None] * offsets).mT @ offsets + floor)
+    return _Student(centres, roots)
 
 
 class Adapted(Importance):

@@ -7,13 +7,13 @@ import numpy as np
 from scipy.special import softmax
 
 from helpers.inference.box import Box
-from helpers.inference.importance import Weighted, tempering
+from helpers.inference.importance import Weighted, tempered_rounds
 from helpers.inference.mixture import Mixture
 
 LogTarget = Callable[[np.ndarray], np.ndarray]
 
 _COMPONENTS, _ITERATIONS = 32, 8
-_POINTS, _FITTED, _FAIR_SIZE, _MOST_ROUNDS, _UNTEMPERED_ROUNDS = 12_000, 4000, 700, 12, 2
+_POINTS, _FITTED, _FAIR_SIZE, _MOST_ROUNDS = 12_000, 4000, 700, 12
 _DEFENCE = 0.25  # the most that earlier proposals take of the draws
 
 
@@ -63,12 +63,12 @@ def weigh(log_target: LogTarget, proposals: Sequence[Proposal], n: int, rng: np.
 
 def adapt(log_target: LogTarget, proposals: Sequence[Proposal], rng: np.random.Generator) -> Proposal:
     """One that fits the target, by steps from the last of ``proposals``. Uneven weights are tempered on the way."""
-    fitted, settled = proposals[-1], 0
-    for _ in range(_MOST_ROUNDS):
+    fitted = proposals[-1]
+
+    def weighed(_: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         pool = weigh(log_target, [*proposals, fitted], _POINTS, rng)
-        power = tempering(pool.log_weights[None], _FAIR_SIZE, 0.8, 40).item()
-        settled += power == 1
-        fitted = Proposal.fit(fitted.prior, pool.theta[resample(power * pool.log_weights, _FITTED, rng)], rng)
-        if settled == _UNTEMPERED_ROUNDS:
-            break
+        return pool.theta[None], pool.log_weights[None]
+
+    for _, (theta,), (log_weights,) in tempered_rounds(weighed, 1, _FAIR_SIZE, 0.8, _MOST_ROUNDS):
+        fitted = Proposal.fit(fitted.prior, theta[resample(log_weights, _FITTED, rng)], rng)
     return fitted
