@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -12,17 +12,22 @@ import platformdirs
 from helpers.dynamics.cache import CheckedCache
 
 # Fast math, but a NaN must still show as one, and reassociation turns cheap inverse roots into divisions.
-_njit: Any = partial(numba.njit, fastmath={"nsz", "arcp", "contract", "afn"}, error_model="numpy", nogil=True)
+_FAST_MATH = {"nsz", "arcp", "contract", "afn"}
+_njit: Any = partial(numba.njit, fastmath=_FAST_MATH, error_model="numpy", nogil=True)
 
-# numba notices edits to a kernel's own file, but not to the force terms that it inlines from this folder.
-_SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
 _CACHE = Path(numba.config.CACHE_DIR or platformdirs.user_cache_dir("kinks-and-wakes"))  # type: ignore[attr-defined]
-_CACHE /= hashlib.sha256(_SOURCES).hexdigest()[:16]
+
+
+@cache
+def _cache_for(folder: Path) -> Path:
+    """numba notices edits to a kernel's file, but not to what it calls: the force terms here, and its neighbours."""
+    paths = sorted({*Path(__file__).parent.glob("*.py"), *folder.glob("*.py")})
+    return _CACHE / hashlib.sha256(b"".join(path.read_bytes() for path in paths)).hexdigest()[:16]
 
 
 def _compile(function: Callable[..., Any], **options: Any) -> Any:
     config: Any = numba.config
-    default, config.CACHE_DIR = config.CACHE_DIR, str(_CACHE)
+    default, config.CACHE_DIR = config.CACHE_DIR, str(_cache_for(Path(function.__code__.co_filename).parent))
     try:
         compiled = _njit(**options)(function)
         compiled._cache = CheckedCache(function)
@@ -39,6 +44,11 @@ def kernel(function: Callable[..., Any]) -> Any:
 def hot_kernel(function: Callable[..., Any]) -> Any:
     """Compile a kernel that allocates nothing, without the atomic reference counts that would stall its loops."""
     return _compile(function, _nrt=False)
+
+
+def summing_kernel(function: Callable[..., Any]) -> Any:
+    """Compile a kernel whose sums may be taken in any order, so that its loops over them are vectorised."""
+    return _compile(function, fastmath=_FAST_MATH | {"reassoc"})
 
 
 def inline(function: Callable[..., Any]) -> Any:
