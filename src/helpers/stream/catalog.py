@@ -16,9 +16,9 @@ from helpers.survey.catalog.choice import Given
 from helpers.survey.catalog.columns import Column, Sheet
 from helpers.survey.catalog.files import open_sheet
 from helpers.survey.catalog.repeats import first_listing, with_best_measurements
-from helpers.survey.catalog.rotations import in_stream_frame
+from helpers.survey.catalog.rotations import in_stream_frame, patch_around
 from helpers.survey.catalog.values import Rows, read_values
-from helpers.survey.stars import COLUMNS, DISTANCE, PHI1, inside_window
+from helpers.survey.stars import COLUMNS, DISTANCE, PHI1, Patch, inside_window
 
 _RETURNED = (*COLUMNS, *(f"{each}_error" for each in COLUMNS), "pm1_pm2_corr", "membership", "g", "r")
 _LEAST_MEMBERSHIP = 0.5
@@ -57,34 +57,37 @@ def _unused(sheet: Sheet, chosen: Mapping[str, Column]) -> list[str]:
     ]
 
 
-def _left_out(stars: Array, membership: Array, model: Stream) -> dict[str, Array]:
+def _left_out(stars: Array, membership: Array, patch: Patch) -> dict[str, Array]:
     """For each reason, the rows that it is the first to exclude."""
     placed, foreign = np.isfinite(stars[0] + stars[1]), membership < _LEAST_MEMBERSHIP
     if not placed.any():
         raise ValueError("none of its rows has a position")
     if foreign[placed].all():
         raise ValueError('it marks none of its stars as a member; to use them all, give "membership=" in columns=')
-    outside = placed & ~foreign & ~inside_window(stars[PHI1], model)
+    outside = placed & ~foreign & ~inside_window(stars[PHI1], patch)
     return {"no position": ~placed, "not a member": placed & foreign, "outside the window in phi1": outside}
 
 
-def _read(path: Path, given: Given, index: int | None, model: Stream) -> Table:
+def _read(path: Path, given: Given, index: int | None, model: Stream | None) -> Table:
     with open_sheet(path, partial(choice.has_positions, given=given), index) as sheet:
         rows = _load(sheet, given)
-    chosen = choice.choose(sheet.columns, given, model.progenitor[DISTANCE])
+    chosen = choice.choose(sheet.columns, given, model.progenitor[DISTANCE] if model else None)
     unused, id_column = _unused(sheet, chosen), chosen.pop("source_id", None)
     quantities, notes = read_values(chosen, rows)
     equinox = 1950 if "ra_b1950" in chosen else chosen["ra"].equinox if "ra" in chosen else 2000
     if equinox not in (None, 2000):
         notes["ra" if "ra" in chosen else "ra_b1950"] += f", precessed from the equinox of {equinox}"
-    found = in_stream_frame(quantities, equinox or 2000, model)
-
     blank = np.full(len(rows.numbers), np.nan)
+    membership = quantities.get("membership", blank)
+    patch: Patch = model or patch_around(quantities, equinox or 2000, ~(membership < _LEAST_MEMBERSHIP))
+    found = in_stream_frame(quantities, equinox or 2000, patch)
+
     stars, errors = (np.array([found.get(name + suffix, blank) for name in COLUMNS]) for suffix in ("", "_error"))
-    reasons = _left_out(stars, found.get("membership", blank), model)
+    reasons = _left_out(stars, membership, patch)
     members = ~reasons["no position"] & ~reasons["not a member"]
     called = {quantity: column.name for quantity, column in chosen.items()}
-    slips.check(stars[:, members], errors[:, members], model, called, equinox is None and "ra" not in given)
+    if model:
+        slips.check(stars[:, members], errors[:, members], model, called, equinox is None and "ra" not in given)
 
     kept = np.flatnonzero(~np.any(list(reasons.values()), axis=0))
     ids = [each.removesuffix(".0") for each in id_column.text[kept].tolist()] if id_column else [""] * len(kept)
@@ -97,13 +100,17 @@ def _read(path: Path, given: Given, index: int | None, model: Stream) -> Table:
     repeated = first != np.arange(len(kept))
     left_out = {why: rows.numbers[at] for why, at in reasons.items()} | {"listed before": rows.numbers[kept[repeated]]}
     table.meta["READ_AS"] = notes | ({"source_id": f"column {id_column.name!r}"} if id_column else {})
-    table.meta["UNUSED"] = unused
+    table.meta["UNUSED"], table.meta["ROTATION"] = unused, [list(row) for row in patch.rotation]
     table.meta["LEFT_OUT"] = {why: numbers.tolist() for why, numbers in left_out.items() if len(numbers)}
     return table[~repeated]
 
 
 def read_catalog(
-    path: str | Path, columns: Mapping[str, str | None] | None = None, *, index: int | None = None, model: Stream = AAU
+    path: str | Path,
+    columns: Mapping[str, str | None] | None = None,
+    *,
+    index: int | None = None,
+    model: Stream | None = AAU,
 ) -> Table:
     """Read a stream's members from delimited text, ECSV, FITS, VOTable, IPAC, a journal's MRT, or the paper's HDF5.
 
@@ -112,13 +119,14 @@ def read_catalog(
         columns: For any quantity whose name is not recognised, the file's name for it, as in ``{"vr": "v_best"}``.
             An empty name, or None, switches the quantity off.
         index: Which to take, from a file of several streams or of several tables of stars.
-        model: The stream, which sets the frame and the window.
+        model: The stream, which sets the frame and the window. None takes any stream's members, all of them, in
+            the frame of the great circle through them, for `fit_stream`.
 
     Returns:
         The members in the window, each once, with those of `observe`'s columns that the file can fill, masked where a
         value is missing. ``row`` says where each was in the file, and ``source_id`` is text. ``meta["READ_AS"]`` says
         how each quantity was read, ``meta["UNUSED"]`` which columns were not, and ``meta["LEFT_OUT"]`` which rows were
-        dropped and why.
+        dropped and why. ``meta["ROTATION"]`` is the frame, as in `Stream.rotation`.
 
     Raises:
         ValueError: If the file is ambiguous, damaged or too large, or its stars cannot be the stream's. The message

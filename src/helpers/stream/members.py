@@ -1,5 +1,6 @@
 """From a table of any members, with any holes, to the sample that a `RandomSurvey`'s estimator reads."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -77,6 +78,37 @@ def _optional(table: Table, name: str, suffix: str = "") -> Array:
     return values
 
 
+def read_measurements(table: Table) -> tuple[Array, Array]:
+    """The observables (6, n) and their errors, with NaN for each that the table lacks."""
+    values, errors = read_observables(table, COLUMNS[:DISTANCE]), np.zeros((6, len(table)))
+    for row, name in list(enumerate(COLUMNS))[DISTANCE:]:
+        values[row], errors[row] = _optional(table, name), _optional(table, name, "_error")
+    return values, errors
+
+
+def settle_errors(
+    values: Array, errors: Array, offsets: Array, widths: Sequence[float], exact: bool
+) -> dict[str, Array]:
+    """Give every value an error or make it NaN, in place. Returns, for each thing that was done, to which stars.
+
+    ``offsets`` (5, n) are from the stream's track, and ``widths`` are its own.
+    """
+    changes = {}
+    for row, name in list(enumerate(COLUMNS))[DISTANCE:]:
+        measured, order = np.isfinite(values[row]), _in_order(values[PHI1], offsets[row - 1])
+        if np.isnan(errors[row, measured]).all() and exact:
+            errors[row] = 0
+        elif np.isnan(errors[row, measured]).all() and len(order) >= _FEWEST_FOR_SCATTER:
+            errors[row] = error = np.sqrt(max(_scatter(offsets[row - 1, order]) ** 2 - widths[row - 1] ** 2, 0))
+            changes[f"{name} has no errors, so its scatter of {error:.2g} {UNITS[name]} stands for them"] = measured
+        changes[f"{name} not used: it has no error"] = measured & np.isnan(errors[row])
+    missing = np.isnan(values + errors)
+    changes["proper motion not used: it has one component"] = missing[PM1] != missing[PM2]
+    missing[[PM1, PM2]] = missing[PM1] | missing[PM2]
+    values[missing], errors[missing] = np.nan, 0
+    return changes
+
+
 def read_members(table: Table, model: Stream, nuisances: Nuisances | None) -> Members:
     """A table's stars as an estimator for any sample reads them. Blank, masked and NaN cells are missing values.
 
@@ -88,27 +120,13 @@ def read_members(table: Table, model: Stream, nuisances: Nuisances | None) -> Me
         model: The stream, which has the window.
         nuisances: Those of the estimator's survey. Stars too far out to be their interlopers are left out.
     """
-    values, errors = read_observables(table, COLUMNS[:DISTANCE]), np.zeros((6, len(table)))
-    for row, name in list(enumerate(COLUMNS))[DISTANCE:]:
-        values[row], errors[row] = _optional(table, name), _optional(table, name, "_error")
+    values, errors = read_measurements(table)
     kept = inside_window(values[PHI1], model)
     changes = {"left out: outside the window in phi1": ~kept}
     values[DISTANCE:, ~kept] = np.nan
 
     offsets, widths = offsets_from_track(values, model), Offsets.of(model).widths
-    for row, name in list(enumerate(COLUMNS))[DISTANCE:]:
-        measured, order = np.isfinite(values[row]), _in_order(values[PHI1], offsets[row - 1])
-        if np.isnan(errors[row, measured]).all() and "STREAM" in table.meta:
-            errors[row] = 0
-        elif np.isnan(errors[row, measured]).all() and len(order) >= _FEWEST_FOR_SCATTER:
-            errors[row] = error = np.sqrt(max(_scatter(offsets[row - 1, order]) ** 2 - widths[row - 1] ** 2, 0))
-            changes[f"{name} has no errors, so its scatter of {error:.2g} {UNITS[name]} stands for them"] = measured
-        changes[f"{name} not used: it has no error"] = measured & np.isnan(errors[row])
-    missing = np.isnan(values + errors)
-    changes["proper motion not used: it has one component"] = missing[PM1] != missing[PM2]
-    missing[[PM1, PM2]] = missing[PM1] | missing[PM2]
-    values[missing], errors[missing] = np.nan, 0
-
+    changes |= settle_errors(values, errors, offsets, widths, exact="STREAM" in table.meta)
     if nuisances:
         far = np.zeros_like(kept)
         far[kept] = strays(Sample(values[:, kept], errors[:, kept]), model, nuisances)

@@ -38,6 +38,14 @@ class Patch(Protocol):
         """Sets the stars' apparent magnitudes."""
 
 
+class SkyPatch(NamedTuple):
+    """A `Patch` that stars themselves have set, before there is any model of them."""
+
+    rotation: tuple[tuple[float, ...], ...]
+    window: tuple[float, ...] = (-180.0, 180.0)
+    distance_modulus: float = 0.0
+
+
 class Sample(NamedTuple):
     """Observed stars, as plain arrays in the observables' units."""
 

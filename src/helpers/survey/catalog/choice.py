@@ -15,6 +15,7 @@ from helpers.survey.catalog.rotations import axes
 type Given = Mapping[str, str | None]
 
 _DISTANCE_FACTOR, _LEAST_SHARE = 1.5, 0.1  # some share of true distances is within a factor of the progenitor's
+_ANY_DISTANCE = 1.0, 200.0  # kpc
 _PLAIN_DISTANCES = ("distance", "distancemodulus")  # the other names have other uses too
 _CONE_STARS, _CONE_TOLERANCE = (10, 1000), 1e-3  # the fewest and most to fit; a share of their spread
 _FAINTEST = 30  # mag
@@ -86,8 +87,8 @@ class _Chooser:
     free: list[Column]
     named: dict[str, Column]
     off: set[str]
-    #: The progenitor's, kpc.
-    distance: float
+    #: The nearest and the farthest that the stream may be, kpc.
+    distances: tuple[float, float]
     chosen: dict[str, Column] = field(default_factory=dict)
 
     def could_hold(self, kind: str, column: Column) -> bool:
@@ -107,7 +108,7 @@ class _Chooser:
             u.mag: 10 ** (values.clip(0, 99) / 5 - 2),
         }
         return any(
-            ((self.distance / _DISTANCE_FACTOR < kpc) & (kpc < self.distance * _DISTANCE_FACTOR)).mean() > _LEAST_SHARE
+            ((self.distances[0] < kpc) & (kpc < self.distances[1])).mean() > _LEAST_SHARE
             for unit, kpc in readings.items()
             if column.unit in (None, unit)
         )
@@ -187,8 +188,8 @@ class _Chooser:
                 raise _ask(odd[0], "the proper motions' correlation", [f"{name}={odd[0].name}"])
 
 
-def choose(columns: Sequence[Column], given: Given, distance: float) -> dict[str, Column]:
-    """The column of each quantity that will be used, for a stream at about ``distance`` kpc.
+def choose(columns: Sequence[Column], given: Given, distance: float | None) -> dict[str, Column]:
+    """The column of each quantity that will be used, for a stream at about ``distance`` kpc, if that is known.
 
     Only columns with a value in each row can be chosen.
     """
@@ -201,7 +202,8 @@ def choose(columns: Sequence[Column], given: Given, distance: float) -> dict[str
         if name:
             named[quantity] = _best(quantity, found) or found[0]
     free = [each for each in columns if each.cells.ndim == 1 and len(each.cells) and each not in named.values()]
-    chooser = _Chooser(free, named, {quantity for quantity, name in given.items() if not name}, distance)
+    distances = (distance / _DISTANCE_FACTOR, distance * _DISTANCE_FACTOR) if distance else _ANY_DISTANCE
+    chooser = _Chooser(free, named, {quantity for quantity, name in given.items() if not name}, distances)
     if not (position := [chooser.chosen[name] for name in chooser.take("position")]):
         raise ValueError("none of its rows has a position")
     chooser.free = [

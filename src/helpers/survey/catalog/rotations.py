@@ -9,8 +9,9 @@ import numpy as np
 
 from helpers.dynamics.units import Array
 from helpers.survey.catalog.names import FORMS, correlation_of
-from helpers.survey.stars import Patch
+from helpers.survey.stars import Patch, SkyPatch
 
+_POLE_ROUNDS = 4
 _FIRST_FK5 = 1976  # earlier equinoxes are Besselian, and of FK4
 
 
@@ -60,10 +61,39 @@ def _turn_motions(given: Mapping[str, Array], form: tuple[str, ...], turn: Array
     return found
 
 
+def _position_form(given: Mapping[str, Array]) -> tuple[str, ...]:
+    return next(form for form in FORMS["position"] if form[0] in given)
+
+
+def patch_around(given: Mapping[str, Array], equinox: int, members: Array | slice = slice(None)) -> SkyPatch:
+    """The frame whose equator runs through the ``members``, with its origin amid them and phi1 rising eastward."""
+    longitude, latitude = _position_form(given)
+    if longitude == "phi1":
+        raise ValueError(
+            "it has only phi1 and phi2, whose frame is unknown; give ra and dec, or name the stream's model"
+        )
+    directions = _to_icrs("galactic" if longitude == "l" else equinox) @ axes(given[longitude], given[latitude])[0]
+    directions = directions[:, members]
+    if (directions := directions[:, np.isfinite(directions).all(axis=0)]).shape[1] < 3:
+        raise ValueError("fewer than three of its members have a position")
+    weights = np.ones(directions.shape[1])
+    for _ in range(_POLE_ROUNDS):
+        pole, _, towards = np.linalg.eigh(directions * weights @ directions.T).eigenvectors.T
+        heights = np.abs(pole @ directions)
+        weights = 1 / (1 + (heights / (3 * np.median(heights) + 1e-9)) ** 2)  # a stray star must not tilt it
+    pole *= np.copysign(1, pole[2])
+    plane = np.array([towards, np.cross(pole, towards)])
+    angles = np.sort(np.arctan2(*(plane @ directions)[::-1]))
+    gaps = np.diff(angles, append=angles[0] + 2 * np.pi)
+    middle = angles[gaps.argmax()] + gaps.max() / 2 + np.pi
+    origin = np.array([np.cos(middle), np.sin(middle)]) @ plane
+    return SkyPatch(tuple(map(tuple, np.array([origin, np.cross(pole, origin), pole]).tolist())))
+
+
 def in_stream_frame(given: Mapping[str, Array], equinox: int, patch: Patch) -> dict[str, Array]:
     """``given`` with the book's observables added. ``equinox`` is that of its right ascensions."""
     found, rotation = dict(given), np.array(patch.rotation)
-    longitude, latitude = next(form for form in FORMS["position"] if form[0] in given)
+    longitude, latitude = _position_form(given)
     if longitude != "phi1":
         to_ours = rotation @ _to_icrs("galactic" if longitude == "l" else equinox)
         found["phi1"], found["phi2"] = _angles(to_ours @ axes(given[longitude], given[latitude])[0])
