@@ -23,9 +23,9 @@ def atomic(path: Path) -> Iterator[Path]:
         scratch.unlink(missing_ok=True)
 
 
-def discard_fragments(folder: Path) -> None:
-    """Delete the scratch files of writers that were killed, and any shard or checkpoint that is cut short."""
-    archives = (path for pattern in ("*.npz", "*.pt") for path in folder.glob(pattern))
+def discard_fragments(folder: Path, *patterns: str) -> None:
+    """Delete the scratch files of writers that were killed, and any archive of these names that is cut short."""
+    archives = (path for pattern in patterns for path in folder.glob(pattern))
     for path in {*folder.glob(".partial-*"), *(path for path in archives if not zipfile.is_zipfile(path))}:
         path.unlink(missing_ok=True)
 

@@ -36,7 +36,7 @@ class Result:
             for path in (*damaged, result.folder / _RECORD):
                 path.unlink(missing_ok=True)
         if not result.finished:
-            discard_fragments(result.folder)
+            discard_fragments(result.folder, "*.npz", "*.pt")
         return result
 
     @classmethod

@@ -17,6 +17,11 @@ from .features.offsets import Features as Features
 from .features.offsets import Offsets as Offsets
 from .features.offsets import Tracks as Tracks
 from .features.offsets import features_for as features_for
+from .fitting.fitted_stream import FittedStream as FittedStream
+from .fitting.flybys import FlyBys as FlyBys
+from .fitting.impacts import ImpactFit as ImpactFit
+from .fitting.impacts import fit as fit
+from .fitting.smooth import fit_stream as fit_stream
 from .forecasting import forecast as forecast
 from .forecasting import members_brighter as members_brighter
 from .forecasting import programme as programme

@@ -34,10 +34,10 @@ class Proposal:
     mixture: Mixture
 
     @classmethod
-    def fit(cls, prior: Box, theta: np.ndarray, rng: np.random.Generator) -> Proposal:
+    def fit(cls, prior: Box, theta: np.ndarray, rng: np.random.Generator, components: int = _COMPONENTS) -> Proposal:
         cube = prior.to_cube(theta)
         middle = np.angle(np.exp(1j * np.pi * cube).mean(axis=0)) / np.pi
-        return cls(prior, middle, Mixture.fit(_turned(cube, -middle, prior), _COMPONENTS, _ITERATIONS, rng))
+        return cls(prior, middle, Mixture.fit(_turned(cube, -middle, prior), components, _ITERATIONS, rng))
 
     def log_prob(self, theta: np.ndarray) -> np.ndarray:
         """It integrates over the prior's box to the share of `draw`'s points that are kept."""

@@ -28,7 +28,7 @@ _STRETCHES, _STARS_EACH = 100, 1000
 _DIRECT_SAVING = 10  # on a direct grid, whose stars are dear, take this many times fewer
 
 
-def _axes(position: Array, progenitor: Array) -> Array:
+def encounter_axes(position: Array, progenitor: Array) -> Array:
     """As rows: outward to ``position`` in the progenitor's orbital plane, ahead of that, and the orbit's pole."""
     pole = _cross(progenitor[..., :3], progenitor[..., 3:])
     ahead = _cross(pole, position)
@@ -60,9 +60,9 @@ def anchor(model: Stream, refinement: float = 1.0) -> tuple[Array, Array]:
     if model.impact_time is None or model.impact_azimuth is None:
         raise ValueError("this stream has no impact_time and impact_azimuth, so an Impact needs its own time and phi1")
     progenitor = _progenitor(model, model.impact_time)
-    outward, ahead, _ = _axes(progenitor[:3], progenitor)
+    outward, ahead, _ = encounter_axes(progenitor[:3], progenitor)
     azimuth = np.radians(model.impact_azimuth)
-    axes = _axes(np.cos(azimuth) * outward + np.sin(azimuth) * ahead, progenitor)
+    axes = encounter_axes(np.cos(azimuth) * outward + np.sin(azimuth) * ahead, progenitor)
 
     stars = _stars_then(model, model.impact_time, _ANCHOR_STARS, refinement)
     along_x, along_y = axes[:2] @ stars[:3]
@@ -100,10 +100,18 @@ class _Snapshot(NamedTuple):
                 f"phi1 = {places[np.abs(places - self.places.mean()).argmax()]:g} deg is off the end of the stream: "
                 f"what there was of it {self.time:.2f} Gyr ago lies from {self.places[0]:.1f} to {self.places[-1]:.1f}"
             )
-        return _cartesian([np.interp(places, self.places, row) for row in self.stretches], self.axes)
+        return from_cylindrical([np.interp(places, self.places, row) for row in self.stretches], self.axes)
 
 
-def _cartesian(cylindrical: Array | list[Array], axes: Array) -> Array:
+def to_cylindrical(states: Array, axes: Array) -> Array:
+    """States (6, n) about the last of the axes. A stretch's curvature does not bias its mean in these."""
+    x, y, z, u, v, w = (axes @ states.reshape(2, 3, -1)).reshape(6, -1)
+    radius = np.hypot(x, y)
+    return np.array([np.arctan2(y, x), radius, z, (x * v - y * u) / radius, (x * u + y * v) / radius, w])
+
+
+def from_cylindrical(cylindrical: Array | list[Array], axes: Array) -> Array:
+    """The inverse of `to_cylindrical`, as (n, 6)."""
     azimuth, radius, z, along, outward, w = cylindrical
     cos, sin = np.cos(azimuth), np.sin(azimuth)
     local = np.array([radius * cos, radius * sin, z, outward * cos - along * sin, outward * sin + along * cos, w])
@@ -114,16 +122,13 @@ def _cartesian(cylindrical: Array | list[Array], axes: Array) -> Array:
 def _snapshot(model: Stream, index: int, refinement: float) -> _Snapshot:
     time = min(max(_SURVEY_ORIGIN + index * _SURVEY_STEP, 0.0), model.age)
     progenitor = _progenitor(model, time)
-    axes = _axes(progenitor[:3], progenitor)
+    axes = encounter_axes(progenitor[:3], progenitor)
     stars = _stars_then(model, time, _STRETCHES * _STARS_EACH, refinement)
-    x, y, z, u, v, w = (axes @ stars.reshape(2, 3, -1)).reshape(6, -1)
-    # Averaged in cylindrical coordinates, which a stretch's curvature does not bias.
-    azimuth, radius = np.arctan2(y, x), np.hypot(x, y)
-    if np.mean(np.abs(azimuth) > np.radians(170)) > 0.002:
+    cylindrical = to_cylindrical(stars, axes)
+    if np.mean(np.abs(cylindrical[0]) > np.radians(170)) > 0.002:
         raise ValueError(f"{time:.2f} Gyr ago the stream wrapped round the Galaxy, so phi1 names no one stretch of it")
-    cylindrical = np.array([azimuth, radius, z, (x * v - y * u) / radius, (x * u + y * v) / radius, w])
-    stretches = cylindrical[:, azimuth.argsort()].reshape(6, _STRETCHES, -1).mean(axis=2)
-    phi1 = _phi1_today(model, _cartesian(stretches, axes), time)
+    stretches = cylindrical[:, cylindrical[0].argsort()].reshape(6, _STRETCHES, -1).mean(axis=2)
+    phi1 = _phi1_today(model, from_cylindrical(stretches, axes), time)
     places = np.unwrap(phi1, period=360)
     places += (phi1 - places)[_STRETCHES // 2]
     return _Snapshot(time, progenitor, axes, np.sort(places), stretches[:, places.argsort()])
@@ -158,7 +163,7 @@ def _many_sites(model: Stream, times: Array, places: Array) -> Array:
 def azimuths(model: Stream, times: Array, places: Array) -> Array:
     """phi_a in deg, for impacts at ``times`` (Gyr ago) on the stretches now at ``places`` (deg of phi1)."""
     states, progenitors = _many_sites(model, *np.array(np.broadcast_arrays(times, places), float).reshape(2, -1))
-    x, y, _ = np.matvec(_axes(progenitors[:, :3], progenitors), states[:, :3]).T
+    x, y, _ = np.matvec(encounter_axes(progenitors[:, :3], progenitors), states[:, :3]).T
     return np.degrees(np.arctan2(y, x))
 
 
@@ -182,7 +187,7 @@ def subhalo(impact: Impact, model: Stream, refinement: float = 1.0) -> Subhalo:
     times, places = np.array([[time], [place_of(model) if impact.phi1 is None else impact.phi1]])
     index = int(_snapshot_after(times)[0])
     state, progenitor = _sites(model, index, times, places, refinement, direct_step(model))[:, 0]
-    return encounter(impact, state, _axes(state[:3], progenitor), time)
+    return encounter(impact, state, encounter_axes(state[:3], progenitor), time)
 
 
 def subhaloes_today(impacts: Sequence[Impact], model: Stream) -> Array:
@@ -195,7 +200,7 @@ def subhaloes_today(impacts: Sequence[Impact], model: Stream) -> Array:
     times = np.array([_time_of(each.time, model) for each in impacts])
     places = np.array([place_of(model) if each.phi1 is None else each.phi1 for each in impacts])
     states, progenitors = _many_sites(model, times, places)
-    met = zip(impacts, states, _axes(states[:, :3], progenitors), times, strict=True)
+    met = zip(impacts, states, encounter_axes(states[:, :3], progenitors), times, strict=True)
     starts = np.array(
         [(subhalo(hit, model) if _at_anchor(hit, model) else encounter(hit, *site)).state for hit, *site in met]
     )

@@ -1,0 +1,156 @@
+"""The evidence and the posterior of a likelihood that is flat but for narrow peaks, by adaptive importance sampling.
+
+Every point that was ever drawn is kept, and weighted against all the proposals at once (Cornuet et al. 2012,
+arXiv:0907.1254). The proposals are mixtures. At first they climb: each is fitted to the best points so far, in each of
+several niches, so that one peak does not draw all from the others. Then they settle: each is fitted to the posterior,
+with its greatest weights cut down. Two runs climb apart, and must then agree.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import NamedTuple, Protocol
+
+import numpy as np
+from scipy.special import logsumexp, softmax
+
+from helpers.inference.box import Box
+from helpers.inference.importance import Weighted
+from helpers.inference.refinement.proposals import Proposal, resample
+
+_PRIOR_ROUNDS, _POINTS, _FITTED, _COMPONENTS = 4, 2500, 2000, 10
+_ELITE, _MOST_OF_ONE, _SUMMIT, _CUT_DOWN = 400, 120, 15, 200  # points
+_FAIR_START, _MOST_CLIMBS = 6, 36  # rounds
+_STRIDE, _NEGLIGIBLE = 1.1, 16.0
+_RISING, _OUTCLASSED, _BEHIND = 0.5, 8.0, 2.0  # nats: in a round, below the best niche, and below the best run
+#: What each run must reach, and how far the two may differ: in log evidence, and in the share of any one niche.
+ENOUGH_SAMPLES, MOST_DISCORD, MOST_SHARE = 100, 0.7, 0.25
+
+
+class Problem(Protocol):
+    """Points are (n, d), and the prior may be zero in parts of the box."""
+
+    @property
+    def box(self) -> Box: ...
+
+    def draw(self, n: int, rng: np.random.Generator) -> np.ndarray: ...
+
+    def log_prior(self, points: np.ndarray) -> np.ndarray: ...
+
+    def niches(self, points: np.ndarray) -> np.ndarray: ...
+
+
+class _Pool(NamedTuple):
+    points: np.ndarray
+    log_priors: np.ndarray
+    log_likelihoods: np.ndarray
+    #: Of the number of points that were drawn for each unit of volume.
+    log_densities: np.ndarray
+
+
+class Search:
+    """One run. ``log_likelihood`` is asked only where the prior is not zero."""
+
+    def __init__(
+        self, problem: Problem, log_likelihood: Callable[[np.ndarray], np.ndarray], rng: np.random.Generator
+    ) -> None:
+        self.problem, self.log_likelihood, self.rng = problem, log_likelihood, rng
+        self.proposals: list[Proposal] = []
+        self._heights: dict[int, float] = {}
+        self.climbing, self.pool = True, self._scored(problem.draw(_PRIOR_ROUNDS * _POINTS, rng))
+
+    def log_density(self, points: np.ndarray, log_priors: np.ndarray) -> np.ndarray:
+        each = [np.log(_PRIOR_ROUNDS) + log_priors, *(proposal.log_prob(points) for proposal in self.proposals)]
+        return np.log(_POINTS) + logsumexp(each, axis=0)
+
+    def _scored(self, points: np.ndarray) -> _Pool:
+        log_priors = self.problem.log_prior(points)
+        points, log_priors = points[np.isfinite(log_priors)], log_priors[np.isfinite(log_priors)]
+        return _Pool(points, log_priors, self.log_likelihood(points), self.log_density(points, log_priors))
+
+    @property
+    def posterior(self) -> Weighted:
+        """Its ``log_target`` is the log likelihood."""
+        points, log_priors, logs, log_densities = self.pool
+        return Weighted(points, logs, log_priors + logs - log_densities + np.log(len(logs)))
+
+    def _elite(self) -> np.ndarray:
+        """Log weights that pick the best points of each niche that is still rising, each alike. There may be none."""
+        points, log_priors, logs, log_densities = self.pool
+        order, weights = logs.argsort()[::-1], np.full(len(logs), -np.inf)
+        niches = self.problem.niches(points[order])
+        groups = {int(each): order[niches == each] for each in np.unique(niches)}
+        before, self._heights = self._heights, {key: logs[each[:_SUMMIT]].mean() for key, each in groups.items()}
+        if (rounds := len(self.proposals)) >= _FAIR_START:
+            # The farther behind a niche is, the faster it must rise.
+            top, left = max(self._heights.values()), _MOST_CLIMBS - rounds
+            needed = {key: max(_RISING, (top - _OUTCLASSED - height) / left) for key, height in self._heights.items()}
+            groups = {
+                key: each for key, each in groups.items() if self._heights[key] - before.get(key, 0) > needed[key]
+            }
+        for best in (each[: min(_ELITE // len(groups), _MOST_OF_ONE)] for each in groups.values()):
+            volumes = log_priors[best] - log_densities[best]
+            volumes = np.minimum(volumes, np.median(volumes))
+            weights[best] = volumes - logsumexp(volumes)
+        return weights
+
+    def settled(self) -> np.ndarray:
+        """Points of the posterior, with its greatest weights cut down."""
+        weights = self.posterior.log_weights
+        return self.pool.points[resample(np.minimum(weights, np.sort(weights)[-_CUT_DOWN]), _FITTED, self.rng)]
+
+    def advance(self, lead: np.ndarray | None = None) -> None:
+        """One more round. It follows the ``lead`` of another run's `settled` points, if it is given any."""
+        weights = self._elite() if self.climbing and len(self.proposals) < _MOST_CLIMBS else np.zeros(0)
+        self.climbing = bool(np.isfinite(weights).any())
+        if self.climbing:
+            picks = self.pool.points[resample(weights, _FITTED, self.rng)]
+        else:
+            picks = self.settled() if lead is None else lead
+        proposal = Proposal.fit(self.problem.box, picks, self.rng, _COMPONENTS)
+        # A climb that keeps to its own best points stalls on a ridge.
+        mixture = replace(proposal.mixture, roots=proposal.mixture.roots * (_STRIDE if self.climbing else 1))
+        self.proposals.append(proposal := replace(proposal, mixture=mixture))
+        added = np.log(_POINTS) + proposal.log_prob(self.pool.points)
+        old = self.pool._replace(log_densities=np.logaddexp(self.pool.log_densities, added))
+        self.pool = _Pool(*map(np.concatenate, zip(old, self._scored(proposal.draw(_POINTS, self.rng)), strict=True)))
+
+
+def leads(runs: Sequence[Search]) -> list[np.ndarray | None]:
+    """For each run that has ended its own climb far behind another, that one's points: a peak once found is real."""
+    logs = [run.posterior.log_normaliser for run in runs]
+    best = runs[int(np.argmax(logs))]
+    behind = [
+        not (run.climbing or best.climbing) and log < max(logs) - _BEHIND for run, log in zip(runs, logs, strict=True)
+    ]
+    return [best.settled() if each else None for each in behind]
+
+
+def doubts(runs: Sequence[Search]) -> list[str]:
+    """Each sign that the runs have not converged, in words."""
+    if any(run.climbing for run in runs):
+        return ["a run is still climbing"]
+    found, posteriors = [], [run.posterior for run in runs]
+    if (size := min(each.effective_size for each in posteriors)) < ENOUGH_SAMPLES:
+        found.append(f"a run has only {size:.0f} effective samples")
+    if (discord := np.ptp([each.log_normaliser for each in posteriors])) > MOST_DISCORD:
+        found.append(f"the runs' log evidences differ by {discord:.1f}")
+    niches = [runs[0].problem.niches(each.theta) for each in posteriors]
+    count = 1 + max(each.max() for each in niches)
+    shares = [np.bincount(k, softmax(each.log_weights), count) for k, each in zip(niches, posteriors, strict=True)]
+    if np.ptp(shares, axis=0).max() > MOST_SHARE:
+        found.append("the runs found different peaks")
+    return found
+
+
+def pooled(runs: Sequence[Search]) -> Weighted:
+    """All their points, each weighted against the proposals of all, so that a peak that one found is not diluted."""
+    parts = []
+    for run in runs:
+        points, log_priors, logs, log_densities = run.pool
+        log_densities, weights = log_densities.copy(), run.posterior.log_weights
+        some = weights > weights.max() - _NEGLIGIBLE  # more proposals could only lighten the rest
+        for other in (each for each in runs if each is not run):
+            log_densities[some] = np.logaddexp(log_densities[some], other.log_density(points[some], log_priors[some]))
+        parts.append((points, logs, log_priors + logs - log_densities))
+    points, logs, weights = map(np.concatenate, zip(*parts, strict=True))
+    return Weighted(points, logs, weights + np.log(len(logs)))

@@ -1,0 +1,1 @@
+"""Fitting any thin stream to its members, star by star."""

@@ -1,0 +1,160 @@
+"""Whether something hit a stream, and what, from its members star by star."""
+
+import hashlib
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import astropy.units as u
+import numpy as np
+from astropy.table import Table
+from scipy.stats import siegelslopes
+
+from helpers.dynamics.threads import share_out
+from helpers.dynamics.units import Array, G
+from helpers.files import discard_fragments, read_arrays, write_arrays
+from helpers.inference import evidence
+from helpers.inference.importance import Weighted
+from helpers.inference.refinement.proposals import resample
+from helpers.inference.threads import one_thread
+from helpers.inputs import Seed
+from helpers.progress import progress
+from helpers.stream.fitting import smooth
+from helpers.stream.fitting.comparison import Comparison
+from helpers.stream.fitting.fitted_stream import FittedStream
+from helpers.stream.fitting.flybys import FlyBys
+from helpers.stream.fitting.freedom import NODES
+from helpers.stream.fitting.stars import read_stars
+from helpers.stream.model.impact import UNITS, Impact
+from helpers.survey.stars import COLUMNS
+
+#: The Bayes factors that make a detection, and a hint.
+STRONG, SLIGHT = 20.0, 3.0
+_RUNS, _MOST_ROUNDS, _SAMPLES = 2, 70, 10_000
+_TILT_STARS = 1500
+_CHECKPOINTS = "likelihoods-*.npz"
+
+
+@dataclass(frozen=True, eq=False)
+class ImpactFit:
+    """A stream with one impact, set against the same with none. `fit` makes one."""
+
+    #: The natural log of the Bayes factor for one impact from the prior, against none.
+    log_bayes_factor: float
+    #: Each sign that the sampler has not converged, in words. With any, there is no verdict.
+    doubts: tuple[str, ...]
+    #: Of the impact, if there was one. Its columns are `Impact`'s but the profile, and the ``kick``, which is
+    #: 2 G mass / (speed sqrt(b^2 + radius^2)). They repeat: ``meta["N_EFF"]`` is how many they are worth.
+    samples: Table
+    #: The best stream with no impact, as from `fit_stream`.
+    quiet: FittedStream
+    #: The sample that fits best.
+    impact: Impact
+    #: The stream that goes with it. Only the 2,500 best measured stars are scored, and any others have NaN.
+    hit: FittedStream
+
+    @property
+    def detected(self) -> bool:
+        """Whether the sampler converged, the stream with an impact fits, and the Bayes factor is at least 20."""
+        return bool(not self.doubts and not self.hit.problems() and self.log_bayes_factor >= np.log(STRONG))
+
+    @property
+    def verdict(self) -> str:
+        """In plain words."""
+        if self.doubts:
+            return f"The fit did not converge, so nothing is claimed: {', and '.join(self.doubts)}."
+        favoured = self.log_bayes_factor >= np.log(SLIGHT)
+        if problems := (self.hit if favoured else self.quiet).problems():
+            return f"The model does not describe this stream, so nothing is claimed: {', and '.join(problems)}."
+        hint = "There is a hint of an impact, but no detection" if favoured else "No impact is detected"
+        return (
+            f"{'An impact is detected' if self.detected else hint}. The log of the Bayes factor is "
+            f"{self.log_bayes_factor:.1f}, and a detection needs {np.log(STRONG):.1f}."
+        )
+
+    def simulate(self, n_stars: int = 12_000, seed: Seed = None) -> Table:
+        """``n_stars`` of the best stream with an impact, from the full simulator and a ``seed``.
+
+        The fit leaves an impact's overall shift and tilt to the orbit, so they are taken out here too.
+        """
+        stars, nodes = self.hit.simulate(self.impact, n_stars, seed), self.hit.nodes
+        phi1 = np.asarray(stars["phi1"])
+        inside = np.flatnonzero((nodes[0] < phi1) & (phi1 < nodes[-1]))
+        for name, track in zip(COLUMNS[1:], self.hit.track, strict=True):
+            misses = np.asarray(stars[name]) - np.interp(phi1, nodes, track)
+            line = siegelslopes(misses[inside[:_TILT_STARS]], phi1[inside[:_TILT_STARS]]) if len(inside) > 2 else (0, 0)
+            stars[name] -= np.polyval(line, phi1)
+        return stars
+
+
+def _remembered(comparison: Comparison, folder: Path) -> Callable[[Array], Array]:
+    """A run asks for the same points each time, so to keep the answers is to keep the run."""
+
+    def log_likelihoods(points: Array) -> Array:
+        key = hashlib.sha256(comparison.quiet.tobytes() + points.tobytes()).hexdigest()[:16]
+        if not (path := folder / _CHECKPOINTS.replace("*", key)).exists():
+            write_arrays(path, logs=comparison.log_likelihoods(points))
+        return read_arrays(path)["logs"]
+
+    discard_fragments(folder, _CHECKPOINTS)
+    return log_likelihoods
+
+
+def _sample(comparison: Comparison, folder: Path | None, rng: np.random.Generator) -> tuple[Weighted, list[str]]:
+    log_likelihoods = _remembered(comparison, folder) if folder else comparison.log_likelihoods
+    generators, runs = rng.spawn(_RUNS), dict[int, evidence.Search]()
+
+    leads: list[Array | None] = [None] * _RUNS
+
+    def advance(share: int, shares: int) -> None:
+        for k in range(share, _RUNS, shares):
+            if k not in runs:
+                runs[k] = evidence.Search(comparison, log_likelihoods, generators[k])
+            runs[k].advance(leads[k])
+
+    with progress(_MOST_ROUNDS, "rounds") as report:
+        for done in range(1, _MOST_ROUNDS + 1):
+            share_out(advance, _RUNS)
+            report(done)
+            if not (doubts := evidence.doubts(both := [runs[k] for k in range(_RUNS)])):
+                break
+            leads[:] = evidence.leads(both)
+    return evidence.pooled(both), doubts
+
+
+def _table(hits: Array, window: tuple[float, ...]) -> Table:
+    mass, radius, w_perp, w_par, b, alpha, time, place = hits.T
+    kick = 2 * G * mass / (np.hypot(w_perp, w_par) * np.hypot(b, radius))
+    units = UNITS | {"time": u.Gyr, "phi1": u.deg, "kick": u.km / u.s}
+    phi1 = window[0] + place * (window[1] - window[0]) / (NODES - 1)
+    return Table([mass, radius, w_perp, w_par, b, alpha, time, phi1, kick], names=list(units), units=units)
+
+
+def fit(stars: Table, prior: FlyBys | None = None, seed: Seed = 0, folder: str | Path | None = None) -> ImpactFit:
+    """The evidence that a subhalo hit a stream in the last 2 Gyr, and its posterior. It takes a minute or several.
+
+    Args:
+        stars: Any thin stream's members, as for `fit_stream`.
+        prior: Of the subhalo; `FlyBys`' defaults if None.
+        seed: The same seed gives the same result, on any number of cores.
+        folder: For checkpoints, from which an interrupted fit resumes. They are deleted when it ends.
+
+    Raises:
+        ValueError: As `fit_stream` does.
+    """
+    if not isinstance(prior := prior or FlyBys(), FlyBys):
+        raise TypeError(f"prior must be a FlyBys or None, not {type(prior).__name__}")
+    members, rng, folder = read_stars(stars), np.random.default_rng(seed), Path(folder) if folder else None
+    entropy = int(rng.integers(2**63))
+    with one_thread():
+        found = smooth.find(members, entropy)
+        quiet, comparison = smooth.describe(found, entropy), Comparison(found, prior, entropy)
+        posterior, doubts = _sample(comparison, folder, rng)
+        picks = resample(posterior.log_weights, _SAMPLES, rng)
+        best = int(posterior.log_target[picks].argmax())
+        hit = comparison.fitted(posterior.theta[picks[best]])
+    samples = _table(comparison.impacts(posterior.theta[picks]), members.patch.window)
+    samples.meta["N_EFF"] = posterior.effective_size
+    for path in folder.glob(_CHECKPOINTS) if folder else ():
+        path.unlink()
+    return ImpactFit(posterior.log_normaliser, tuple(doubts), samples, quiet, Impact(*[*samples[best]][:-1]), hit)

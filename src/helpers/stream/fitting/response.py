@@ -1,0 +1,153 @@
+"""How a fly-by moves a stream's stars, in microseconds: an impulse, and each star's tabulated response to it.
+
+Every star is run back once, and keeps its place and velocity at some past times. A subhalo on a straight line then
+gives it Plummer's impulse. To first order that moves it along the stream and off the line, by a matrix that is nearly
+the same for all the stars that are now at one phi1. Offsets are from the line, so a long slide along it is no error.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from helpers.dynamics.compiler import kernel
+from helpers.dynamics.units import GYR, MYR, Array, G, single
+from helpers.stream.fitting.freedom import NODES
+from helpers.stream.fitting.templates import Template, offsets_from, place_of
+from helpers.stream.fitting.track import Line
+from helpers.stream.model import spray
+from helpers.stream.model.galaxy import Galaxy, orbit
+from helpers.stream.model.grid import Grid, progenitor_today
+from helpers.stream.model.sites import encounter_axes, from_cylindrical, to_cylindrical
+from helpers.stream.model.streams import Stream
+from helpers.survey import frames
+from helpers.survey.stars import PHI1
+
+#: Gyr ago; and the number of even steps in that.
+OLDEST, N_TIMES = 2.0, 160
+_STEP = 3.2 * MYR
+_SPRAYED, _TRACERS, _STRETCHES = 12_000, 1536, 24
+_BEYOND, _PER_NODE = 12, 2  # nodes past each end, from which a star may slide in; and matrices for each
+_NUDGES = np.repeat([1e-3, 1e-2], 3)  # kpc and km/s
+_FEWEST_RELEASED = 0.15  # of the tracers: before that there is too little stream to hit
+_SLOTS = (NODES - 1 + 2 * _BEYOND) * _PER_NODE + 1
+
+
+def _past(galaxy: Galaxy, states: Array) -> Array:
+    """Of states (n, 6): (times, 6, n)."""
+    return np.stack([orbit(galaxy, each, 0.0, -OLDEST * GYR, N_TIMES, _STEP) for each in states], axis=-1)
+
+
+def matrices(line: Line, model: Stream) -> Array:
+    """(times, slots, 3, 6): what a kick of 1 km/s along each axis does today, to a star's place and five offsets."""
+    window = np.array(model.window)
+    phi1 = window[0] + np.ptp(window) * (np.arange(_SLOTS) / _PER_NODE - _BEYOND) / (NODES - 1)
+    phi1 = phi1.clip(*(line.points[PHI1, [0, -1]] + [0.1, -0.1]))
+    states = frames.from_sky(np.vstack([phi1, line.at(phi1)]), model)
+    nudged = (states.T[:, None] + np.vstack([np.zeros(6), np.diag(_NUDGES)])).reshape(-1, 6)
+    seen = frames.to_sky(nudged.T, model)
+    seen[PHI1] += 360 * np.round((np.repeat(phi1, 7) - seen[PHI1]) / 360)
+    seen = np.vstack([place_of(seen[PHI1], model), seen[1:] - line.at(seen[PHI1])]).reshape(6, _SLOTS, 7)
+    then = _past(model.galaxy, nudged)[:, :3].reshape(-1, 3, _SLOTS, 7)
+    today, back = ((each[..., 1:] - each[..., :1]) / _NUDGES for each in (seen, then))
+    # The flow is symplectic, so how a kick then moves a star today is read off how it moves the other way.
+    forward = np.concatenate([-back[..., 3:], back[..., :3]], axis=-1)
+    return np.einsum("taSk,oSk->tSao", forward, today).astype(single, order="C")
+
+
+class History(NamedTuple):
+    """One progenitor's stream, as tracers with a past. The last is the progenitor itself, which has no weight."""
+
+    #: As `likelihood.score` takes them, but for their order.
+    tracers: Array
+    #: (times, 6, tracers), Galactocentric. One that had not left has the progenitor's.
+    past: Array
+    #: (times, nodes, 5, 3): the stream's mean position and velocity, and an encounter's axes, at each node.
+    sites: Array
+    #: (times, 2): the first and the last place that there was a stream to hit at.
+    reach: Array
+
+    @property
+    def oldest(self) -> float:
+        """Gyr ago."""
+        return OLDEST * (len(self.reach) - 1) / N_TIMES
+
+
+def _sites(states: Array, places: Array, progenitor: Array) -> tuple[Array, Array]:
+    """`History.sites` and its reach at one time, from the tracers that had left. They are as `simulate` finds them."""
+    axes = encounter_axes(states[:3, len(places) // 2], progenitor)
+    rows = np.vstack([to_cylindrical(states, axes), places])
+    starts = np.linspace(0, len(places), _STRETCHES + 1).astype(int)
+    stretches = np.add.reduceat(rows[:, rows[0].argsort()], starts[:-1], axis=1) / np.diff(starts)
+    *ordered, today = stretches[:, stretches[-1].argsort()]
+    means = from_cylindrical([np.interp(np.arange(NODES), today, row) for row in ordered], axes)
+    local = encounter_axes(means[:, :3], np.tile(progenitor, (NODES, 1)))
+    return np.hstack([means.reshape(-1, 2, 3), local]), today[[0, -1]]
+
+
+def history_of(grid: Grid, line: Line, seed: int) -> tuple[Template, History]:
+    model = grid.stream
+    _, bodies, born, stars, _ = spray.release(grid, (), _SPRAYED, np.random.default_rng(seed))
+    states = spray.finish(grid, stars, born, bodies)
+    seen = frames.to_sky(states, model)
+    template, place = Template.of(seen, line, model), place_of(seen[PHI1], model)
+    near = np.flatnonzero(offsets_from(line, seen)[1] & (np.abs(place - (NODES - 1) / 2) < (NODES - 1) / 2 + _BEYOND))
+    picks = near[place[near].argsort()][np.linspace(0, len(near) - 1, _TRACERS - 1).astype(int)]
+
+    places = np.append(place[picks], template.progenitor)
+    weights = np.append(np.ones(len(picks)), 0) * (NODES - 1) / ((places > 0) & (places < NODES - 1)).sum()
+    offsets = [np.interp(places, np.arange(NODES), row) for row in template.mean]
+    past = _past(model.galaxy, np.vstack([states.T[picks], progenitor_today(model)]))
+    released = np.append(grid.times[born[picks]], 0) < -np.linspace(0, OLDEST * GYR, N_TIMES + 1)[:, None]
+    past = np.where(released[:, None], past, past[..., -1:])
+
+    sites, reach = np.zeros((N_TIMES + 1, NODES, 5, 3)), []
+    for k in np.flatnonzero(released.mean(axis=1) > _FEWEST_RELEASED):
+        sites[k], ends = _sites(past[k][:, released[k]], places[released[k]], past[k, :, -1])
+        reach.append(ends.clip(0, NODES - 1))
+    tracers = np.array([places, weights, *offsets], single)
+    return template, History(tracers, past.astype(single), sites, np.array(reach))
+
+
+@kernel
+def _impulses(past: Array, site: Array, subhalo: Array) -> Array:
+    """(3, tracers), from a subhalo with `Impact`'s first six fields that is aimed at a site."""
+    mass, radius, w_perp, w_par, b, alpha = subhalo
+    cos, sin = np.cos(np.radians(alpha)), np.sin(np.radians(alpha))
+    x, y, z = (site[0] + b * (cos * site[2] + sin * site[4])).astype(single)
+    u, v, w = (site[1] + w_perp * (cos * site[4] - sin * site[2]) + w_par * site[3]).astype(single)
+    strength, core2 = single(2 * G * mass), single(radius * radius)
+    # No path stays straight for longer than the orbit takes to turn, so a pass that would come later fades.
+    turning2 = single((site[1] ** 2).sum() / (site[0] ** 2).sum())
+    kicks = np.empty((3, past.shape[1]), single)
+    xs, ys, zs, us, vs, ws = past[0], past[1], past[2], past[3], past[4], past[5]
+    along_x, along_y, along_z = kicks[0], kicks[1], kicks[2]
+    for j in range(len(xs)):
+        dx, dy, dz, du, dv, dw = x - xs[j], y - ys[j], z - zs[j], u - us[j], v - vs[j], w - ws[j]
+        speed2 = du * du + dv * dv + dw * dw + single(1)
+        when = (dx * du + dy * dv + dz * dw) / speed2
+        dx, dy, dz = dx - when * du, dy - when * dv, dz - when * dw
+        fading = single(1) + when * when * turning2
+        pull = strength / (np.sqrt(speed2) * (dx * dx + dy * dy + dz * dz + core2) * fading)
+        along_x[j], along_y[j], along_z[j] = pull * dx, pull * dy, pull * dz
+    return kicks
+
+
+@kernel
+def displacements(history: History, responses: Array, subhalo: Array, time: float, place: float) -> Array:
+    """(tracers, 6): how far a fly-by ``time`` Gyr ago, at a ``place``, has moved each one's place and offsets.
+
+    The progenitor's state today is given, so its own move, in the last row, is taken from all the others.
+    """
+    places, moves = history.tracers[0], np.zeros((history.tracers.shape[1], 6), single)
+    when, left = time * N_TIMES / OLDEST, min(int(place), NODES - 2)
+    first = min(int(when), len(history.reach) - 2)
+    for k, share in ((first, single(first + 1 - when)), (first + 1, single(when - first))):
+        site = history.sites[k, left] + (place - left) * (history.sites[k, left + 1] - history.sites[k, left])
+        kicks, table = _impulses(history.past[k], site, subhalo), responses[k]
+        for j in range(len(places)):
+            slot = min(max(int((places[j] + _BEYOND) * _PER_NODE + 0.5), 0), _SLOTS - 1)
+            a, b, c = share * kicks[0, j], share * kicks[1, j], share * kicks[2, j]
+            for row in range(6):
+                moves[j, row] += a * table[slot, 0, row] + b * table[slot, 1, row] + c * table[slot, 2, row]
+    moves[:-1] -= moves[-1].copy()
+    return moves

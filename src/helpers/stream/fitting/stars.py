@@ -1,0 +1,79 @@
+"""Any stream's members as plain arrays, in the frame and the window that they themselves set."""
+
+from typing import NamedTuple
+
+import numpy as np
+from astropy.table import Table
+
+from helpers.dynamics.units import Array
+from helpers.stream.members import read_measurements
+from helpers.stream.model.simulator import model_of
+from helpers.survey.catalog import names
+from helpers.survey.catalog.rotations import in_stream_frame, patch_around
+from helpers.survey.stars import PHI1, PM1, SkyPatch
+from helpers.survey.tables import read_columns
+
+FEWEST_STARS, MOST_STARS, _FEWEST_MOTIONS = 20, 100_000, 10
+_SHORTEST, _MARGIN = 2.0, 0.01  # deg; and the share of the members' length that the window adds at each end
+
+
+class Stars(NamedTuple):
+    patch: SkyPatch
+    #: (6, n), with NaN for what the table does not give.
+    values: Array
+    errors: Array
+    pm_correlation: Array
+    membership: Array
+    #: Whether a column with no errors is exact, as in a simulated table.
+    exact: bool
+
+
+def _from_icrs(table: Table) -> tuple[Table, SkyPatch]:
+    known = [name for name in names.QUANTITIES if name in table.columns and name not in names.EXTRAS]
+    rows = read_columns(table, {name: names.UNITS[name.removesuffix("_error")] for name in known}, blanks=True)
+    given = dict(zip(known, rows, strict=True))
+    given["ra"], given["dec"] = read_columns(table, {name: names.UNITS[name] for name in ("ra", "dec")})
+    for pair in (("pmra", "pmdec"), ("pmra_error", "pmdec_error")):
+        if len(given.keys() & pair) == 1:
+            raise ValueError(f"the table has only one of {' and '.join(pair)}")
+    if negative := [name for name in known if name.endswith("_error") and (given[name] < 0).any()]:
+        raise ValueError(f"column {negative[0]!r} has negative values")
+    patch = patch_around(given, 2000)
+    return Table(in_stream_frame(given, 2000, patch)), patch
+
+
+def _with_frame(table: Table) -> tuple[Table, tuple[tuple[float, ...], ...]]:
+    if "ROTATION" in table.meta:
+        return table, tuple(map(tuple, table.meta["ROTATION"]))
+    if "STREAM" in table.meta:
+        return table, model_of(table).rotation
+    if "ra" not in table.columns:
+        raise ValueError("the table must have ra and dec, unless read_catalog or observe made it and gave its frame")
+    turned, patch = _from_icrs(table)
+    return turned, patch.rotation
+
+
+def _column(table: Table, name: str, default: float, low: float) -> Array:
+    if name not in table.columns:
+        return np.full(len(table), default)
+    values = np.nan_to_num(read_columns(table, {name: names.UNITS[name]}, blanks=True)[0], nan=default)
+    if ((values < low) | (values > 1)).any():
+        raise ValueError(f"column {name!r} must be from {low:g} to 1")
+    return values
+
+
+def read_stars(table: Table) -> Stars:
+    if not isinstance(table, Table):
+        raise TypeError(f"expected an astropy Table, such as read_catalog gives, not {type(table).__name__}")
+    if not FEWEST_STARS <= len(table) <= MOST_STARS:
+        raise ValueError(f"a fit takes {FEWEST_STARS} to {MOST_STARS:,} stars, not {len(table):,}")
+    turned, rotation = _with_frame(table)
+    values, errors = read_measurements(turned)
+    if (moving := np.isfinite(values[PM1] + values[PM1 + 1]).sum()) < _FEWEST_MOTIONS:
+        raise ValueError(f"an orbit needs proper motions for {_FEWEST_MOTIONS} stars, and {moving} have them")
+    if (length := float(np.ptp(values[PHI1]))) < _SHORTEST:
+        raise ValueError(f"the stars span {length:.2g} deg, and a stream must span {_SHORTEST:g}")
+    low, high = np.clip(np.percentile(values[PHI1], [0, 100]) + _MARGIN * length * np.array([-1, 1]), -180, 180)
+    correlation, membership = _column(turned, "pm1_pm2_corr", 0, -1), _column(turned, "membership", 1, 0)
+    patch = SkyPatch(rotation, (float(low), float(high)))
+    return Stars(patch, values, errors, correlation, membership, "STREAM" in table.meta)

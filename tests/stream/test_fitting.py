@@ -1,0 +1,219 @@
+"""Fitting a stream to its members, with no stream named."""
+
+import json
+from dataclasses import replace
+from pathlib import Path
+
+import astropy.coordinates as coord
+import astropy.units as u
+import gala.coordinates as gc
+import numpy as np
+import pytest
+from astropy.table import Table
+
+from helpers import stream
+from helpers.inference import evidence
+from helpers.stream.fitting import coordinates, impacts, smooth, templates
+from helpers.stream.fitting.comparison import Comparison
+from helpers.stream.fitting.stars import read_stars
+
+GD1 = stream.STREAMS["gd1"]
+HIT = stream.Impact(1e8, 0.3, 250, -150, 0.2, 250, time=0.4, phi1=-11)
+INTERLOPERS = 10
+
+
+@pytest.fixture(scope="module")
+def truth():
+    stars = stream.simulate(None, 2000, seed=3, model=GD1)
+    return stars[(stars["phi1"] > -70) & (stars["phi1"] < 0)][:300]
+
+
+@pytest.fixture(scope="module")
+def from_gaia(truth):
+    """GD-1 in ICRS by gala's frame, with no distances and no velocities. The first few are interlopers."""
+    names = {"phi1": "phi1", "phi2": "phi2", "pm_phi1_cosphi2": "pm1", "pm_phi2": "pm2"}
+    sky = gc.GD1Koposov10(**{theirs: truth[ours].quantity for theirs, ours in names.items()}).transform_to(coord.ICRS())
+    noise = 0.1 * np.random.default_rng(0).normal(size=(2, len(truth))) + 2 * (np.arange(len(truth)) < INTERLOPERS)
+    motions = {"pmra": sky.pm_ra_cosdec.value + noise[0], "pmdec": sky.pm_dec.value + noise[1]}
+    table = Table({"ra": sky.ra.deg, "dec": sky.dec.deg, **motions})
+    table["pmra_error"] = table["pmdec_error"] = 0.1
+    return table
+
+
+@pytest.fixture(scope="module")
+def fitted(from_gaia):
+    return stream.fit_stream(from_gaia)
+
+
+def test_positions_and_proper_motions_alone_give_the_distance_and_the_velocity(fitted, from_gaia, truth):
+    assert not fitted.problems()
+    phi1 = read_stars(from_gaia).values[0]
+    distance, velocity = (np.interp(phi1, fitted.nodes, fitted.track[row]) for row in (1, 4))
+    assert np.median(np.abs(distance / truth["distance"] - 1)) < 0.15
+    assert np.median(np.abs(velocity - truth["vr"])) < 25
+
+
+def test_interlopers_are_told_from_members(fitted):
+    foreign = fitted.kinds[2] > 0.5
+    assert foreign[:INTERLOPERS].all()
+    assert foreign[INTERLOPERS:].mean() < 0.02
+
+
+def test_its_simulated_stars_follow_the_members(fitted, from_gaia):
+    stars, members = fitted.simulate(seed=0), read_stars(from_gaia).values[:, INTERLOPERS:]
+    stars = stars[(stars["phi1"] > fitted.nodes[0]) & (stars["phi1"] < fitted.nodes[-1])]
+    pairs = (stars["phi1"], stars["phi2"]), members[:2]
+    ours, theirs = (np.percentile(y - np.interp(x, fitted.nodes, fitted.track[0]), [16, 50, 84]) for x, y in pairs)
+    assert ours == pytest.approx(theirs, abs=0.08)
+
+
+def test_a_saved_fit_opens_whole_and_makes_the_same_stars(fitted, tmp_path):
+    fitted.save(tmp_path / "fit.json")
+    opened = stream.FittedStream.load(tmp_path / "fit.json")
+    assert opened.model == fitted.model
+    assert (opened.kinds == fitted.kinds).all()
+    assert (opened.simulate(None, 200, 0) == fitted.simulate(None, 200, 0)).all()
+
+
+def test_a_file_of_format_1_still_opens():
+    opened = stream.FittedStream.load(Path(__file__).parent / "released" / "fitted-stream-format-1.json")
+    assert np.median(opened.simulate(None, 200, 0)["distance"]) == pytest.approx(22, abs=3)
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        (lambda text: text[:500], "damaged"),
+        (lambda text: "{}", "not a fitted stream"),
+        (lambda text: json.dumps(json.loads(text) | {"format": 2}), "upgrade"),
+    ],
+)
+def test_another_file_is_refused(fitted, tmp_path, change, cause):
+    fitted.save(path := tmp_path / "fit.json")
+    path.write_text(change(path.read_text()))
+    with pytest.raises(ValueError, match=cause):
+        stream.FittedStream.load(path)
+
+
+def test_velocities_that_no_orbit_has_are_a_problem(from_gaia, truth):
+    table = from_gaia.copy()
+    table["vr"], table["vr_error"] = truth["vr"] + 50 * np.sin(truth["phi1"].value / 8), 2.0
+    assert any("vr" in each for each in stream.fit_stream(table).problems())
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        (lambda table: table[:19], "20 to 100,000 stars"),
+        (lambda table: table["ra", "dec"], "proper motions for 10"),
+        (lambda table: table["ra", "dec", "pmra"], "only one of pmra and pmdec"),
+        (lambda table: Table({"phi1": table["ra"], "phi2": table["dec"]}), "must have ra and dec"),
+        (lambda table: Table({**table.columns, "ra": table["ra"] * 0, "dec": table["dec"] / 1e3}), "must span 2"),
+        (lambda table: Table({**table.columns, "membership": table["ra"]}), "from 0 to 1"),
+        (lambda table: Table({**table.columns, "pmra": table["pmra"] * u.kpc}), "not a unit like"),
+        (lambda table: Table({**table.columns, "pmra_error": -table["pmra_error"]}), "negative"),
+    ],
+)
+def test_stars_that_cannot_be_fitted_are_refused(from_gaia, change, cause):
+    with pytest.raises(ValueError, match=cause):
+        stream.fit_stream(change(from_gaia))
+
+
+@pytest.mark.parametrize("turn", [0, 180])
+def test_a_catalogue_is_read_in_the_frame_of_its_own_members(from_gaia, truth, tmp_path, turn):
+    table = from_gaia.copy()
+    table["ra"] = (table["ra"] + turn) % 360
+    table["dec"][0] -= 30  # a stray must not tilt the frame
+    table.write(tmp_path / "members.csv")
+    stars = stream.read_catalog(tmp_path / "members.csv", model=None)
+    assert len(stars) == len(table)
+    assert np.abs(stars["phi2"][1:]).max() < 3
+    assert np.ptp(stars["phi1"][1:]) == pytest.approx(np.ptp(truth["phi1"][1:]), abs=0.5)
+    assert np.hypot(stars["pm1"], stars["pm2"]).filled() == pytest.approx(np.hypot(table["pmra"], table["pmdec"]))
+    assert read_stars(stars).values == pytest.approx(read_stars(table).values, nan_ok=True)
+
+
+def test_a_catalogue_in_an_unknown_frame_needs_its_model(truth, tmp_path):
+    Table(truth, meta={}).write(tmp_path / "members.csv")
+    with pytest.raises(ValueError, match="whose frame is unknown"):
+        stream.read_catalog(tmp_path / "members.csv", model=None)
+
+
+@pytest.fixture(scope="module")
+def seen():
+    return stream.observe(stream.simulate(HIT, seed=1), "future_6d", seed=0)
+
+
+@pytest.fixture(scope="module")
+def found(seen):
+    return smooth.find(read_stars(seen), 0)
+
+
+@pytest.fixture(scope="module")
+def comparison(found):
+    return Comparison(found, stream.FlyBys(), 0)
+
+
+def log_likelihoods(comparison, hit):
+    """With each progenitor and each size of the bends."""
+    subhalo = coordinates.of_subhaloes(np.array([[hit.mass, hit.radius, hit.w_perp, hit.w_par, hit.b, hit.alpha]]))[0]
+    place = templates.place_of(np.array(hit.phi1), comparison.candidates[0].model)
+    points = [[*subhalo, hit.time, place, *choice] for choice in np.ndindex(comparison.box.high[8:])]
+    found = np.empty(comparison.quiet.shape)
+    found[comparison.choices(np.array(points))] = comparison.log_likelihoods(np.array(points))
+    return found
+
+
+def test_the_true_impact_beats_none_and_a_wrong_one_does_not(comparison):
+    assert log_likelihoods(comparison, HIT).max() > 20
+    assert log_likelihoods(comparison, replace(HIT, alpha=70)).max() < 0
+
+
+def test_an_impact_with_no_mass_is_the_same_as_none(comparison):
+    quiet = comparison.quiet - comparison.log_quiet
+    assert log_likelihoods(comparison, replace(HIT, mass=1.0)) == pytest.approx(quiet, abs=0.2)
+
+
+@pytest.fixture
+def briefly(monkeypatch, found, comparison):
+    """Two short rounds, on the stream that is already fitted."""
+    monkeypatch.setattr(evidence, "_POINTS", 200)
+    monkeypatch.setattr(impacts, "_MOST_ROUNDS", 2)
+    monkeypatch.setattr(smooth, "find", lambda *_: found)
+    monkeypatch.setattr(impacts, "Comparison", lambda *_: comparison)
+
+
+@pytest.mark.usefixtures("briefly")
+def test_a_fit_that_has_not_converged_gives_no_verdict(seen):
+    result = replace(stream.fit(seen), log_bayes_factor=50.0)
+    assert not result.detected
+    assert "did not converge" in result.verdict
+    assert replace(result, doubts=()).detected
+    assert "No impact" in replace(result, doubts=(), log_bayes_factor=1.0, quiet=result.hit).verdict
+    poor = replace(result, doubts=(), hit=replace(result.hit, widths=100 * result.hit.widths))
+    assert not poor.detected
+    assert "does not describe" in poor.verdict
+    stars = result.simulate(3000, 0)
+    stars = stars[(stars["phi1"] > result.hit.nodes[0]) & (stars["phi1"] < result.hit.nodes[-1])]
+    assert np.median(np.abs(stars["phi2"] - np.interp(stars["phi1"], result.hit.nodes, result.hit.track[0]))) < 0.2
+
+
+@pytest.mark.usefixtures("briefly")
+def test_an_interrupted_fit_resumes_and_ends_as_an_unbroken_one(seen, comparison, monkeypatch, tmp_path):
+    unbroken, calls, real = stream.fit(seen), [], comparison.log_likelihoods
+    (own := tmp_path / "mine.npz").write_text("a file of the user's")
+
+    def counted(points):
+        calls.append(len(points))
+        if len(calls) == 6:
+            raise KeyboardInterrupt
+        return real(points)
+
+    monkeypatch.setattr(comparison, "log_likelihoods", counted)
+    with pytest.raises(KeyboardInterrupt):
+        stream.fit(seen, folder=tmp_path)
+    resumed = stream.fit(seen, folder=tmp_path)
+    assert len(calls) == 7  # two runs ask three times each, and one call was lost
+    assert resumed.log_bayes_factor == unbroken.log_bayes_factor
+    assert (resumed.samples == unbroken.samples).all()
+    assert [*tmp_path.iterdir()] == [own]

@@ -1,0 +1,154 @@
+"""The parts of the fit star by star, each against another route."""
+
+from functools import partial
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import stats
+
+from helpers import stream
+from helpers.stream.fitting import coordinates, freedom, likelihood, response, selection, templates, track
+from helpers.stream.fitting.freedom import NODES
+from helpers.stream.model.grid import make_grid
+
+WIDTHS = np.array([0.2, 0.5, 0.05, 0.05, 2.0])
+
+
+def case(seed, n=12):
+    rng = np.random.default_rng(seed)
+    variances = (WIDTHS * rng.uniform(0, 2, (n, 5))) ** 2
+    missing = rng.random((n, 5)) < [0, 0.4, 0.3, 0, 0.4]
+    missing[:, 3] = missing[:, 2]
+    covariance = rng.uniform(-0.9, 0.9, n) * np.sqrt(variances[:, 2] * variances[:, 3]) * ~missing[:, 2]
+    offsets = np.where(missing, 0, 1.5 * WIDTHS * rng.normal(size=(n, 5)))
+    place, foreign = rng.uniform(0, NODES - 1, n), rng.uniform(0.02, 0.5, n)
+    stars = likelihood.Observed(place, offsets, np.where(missing, -1, variances), covariance, foreign, np.full(n, 1e-3))
+    places = np.sort(rng.uniform(-1, NODES, 400))
+    tracers = np.array([places, np.full(400, 0.12), *WIDTHS[:, None] * rng.normal(size=(5, 400))], np.float32)
+    fields = np.tile(np.r_[0.3 * WIDTHS, np.log(WIDTHS), -1.5][:, None], NODES)
+    return stars, tracers, np.zeros((5, NODES)), fields
+
+
+def by_scipy(stars, tracers, fields, i):
+    has, y = stars.variances[i] >= 0, stars.offsets[i] - fields[:5, 0]
+
+    def density(residuals, scale, rows):
+        matrix = np.diag((scale * WIDTHS) ** 2 + stars.variances[i])
+        matrix[2, 3] = matrix[3, 2] = stars.covariance[i]
+        return stats.multivariate_normal.pdf(residuals[..., rows], cov=matrix[np.ix_(rows, rows)])
+
+    weights, residuals = tracers[1] * np.maximum(1 - np.abs(tracers[0] - stars.place[i]), 0), y - tracers[2:].T
+    cold = density(residuals, 1, np.flatnonzero(has))
+    if has[4]:
+        as_binary = stats.cauchy.pdf(y[4], scale=np.sqrt(64 + stars.variances[i, 4]))
+        cold = 0.96 * cold + 0.04 * as_binary * density(residuals, 1, np.flatnonzero(has[:4]))
+    hot, foreign = 1 / (1 + np.exp(1.5)), stars.foreign_share[i]
+    member = weights @ ((1 - hot) * cold + hot * density(y, 3.5, np.flatnonzero(has)))
+    return np.log(((1 - foreign) * member + foreign * 1e-3) / ((1 - foreign) * weights.sum() + foreign))
+
+
+@given(st.integers(0, 10**6))
+def test_each_stars_likelihood_is_scipys(seed):
+    stars, tracers, mean, fields = case(seed)
+    logs = likelihood.score(stars, tracers, mean, fields)[0]
+    assert logs == pytest.approx([by_scipy(stars, tracers, fields, i) for i in range(len(logs))], abs=0.1)
+
+
+@pytest.mark.parametrize("field", range(likelihood.N_FIELDS))
+def test_the_slopes_are_the_likelihoods(field):
+    stars, tracers, mean, fields = case(field, n=200)
+    nudge = 0.01 * np.r_[WIDTHS, np.ones(6)][field] * np.eye(len(fields))[:, [field]]
+    above, below = (likelihood.score(stars, tracers, mean, fields + sign * nudge)[0].sum() for sign in (1, -1))
+    slope = likelihood.score(stars, tracers, mean, fields)[2][field].sum()
+    assert slope * nudge[field, 0] == pytest.approx((above - below) / 2, rel=0.05, abs=0.01)
+
+
+def test_two_tracks_at_one_place_beat_one_wide_one():
+    stars, tracers, mean, fields = case(0, n=200)
+    stars.offsets[:] = 0
+    stars.offsets[::2, 0] = tracers[2, ::2] = 2.0
+    tracers[2, 1::2], tracers[3:], fields[:5] = 0, 0, 0
+    forked = likelihood.score(stars, tracers, mean, fields)[0].sum()
+    tracers[2], mean[0], fields[5] = 1, 1, 0
+    assert forked > likelihood.score(stars, tracers, mean, fields)[0].sum() + 100
+
+
+@given(st.integers(0, 10**6))
+def test_the_small_solver_is_lapacks(seed):
+    rng = np.random.default_rng(seed)
+    root, vector = rng.normal(size=(30, 12)) * 10 ** rng.uniform(-2, 3), rng.normal(size=30)
+    whole, found = root @ root.T + np.eye(30), vector.copy()
+    assert freedom._solve_in_place(root @ root.T, found) == pytest.approx(np.linalg.slogdet(whole)[1] / 2)
+    assert found == pytest.approx(np.linalg.solve(whole, vector), rel=1e-5, abs=1e-7)
+
+
+def test_a_survey_can_hide_stars_but_cannot_make_them():
+    everywhere = np.random.default_rng(0).uniform(0, NODES - 1, 1000)
+    holed, nodes = everywhere[(everywhere < 21) | (everywhere > 27)], np.arange(0.05, NODES - 1, 0.1)
+
+    def favours_the_gap(places):
+        table = selection.count_table(places, NODES)
+        weights = np.full(len(nodes), 0.1), np.where((nodes < 21) | (nodes > 27), 0.1, 0)
+        even, gapped = (selection.log_counts(table, np.array([nodes, each]), NODES) for each in weights)
+        return gapped - even
+
+    assert 0 < favours_the_gap(holed) < 5
+    assert favours_the_gap(everywhere) < -10
+
+
+def test_the_priors_density_is_that_of_its_draws_in_the_samplers_coordinates():
+    prior, rng = stream.FlyBys(), np.random.default_rng(0)
+    drawn = prior.draw(400_000, 220, rng)
+    points = coordinates.of_subhaloes(drawn)
+    low, high = coordinates.limits(prior)
+    assert ((low < points) & (points < high)).all()
+    assert coordinates.subhaloes(points[:1000]) == pytest.approx(drawn[:1000])
+    # The draws in a box, each weighted by the inverse density, measure its volume.
+    low, high = np.array([[8, -3, -2, 30, 5.3, 1], [10, -1.5, 3, 300, 6.2, 2.5]])
+    logs = prior.log_density(drawn, 220) + coordinates.log_jacobian(points)
+    inside = ((low < points) & (points < high)).all(axis=1)
+    uniform = coordinates.subhaloes(rng.uniform(low, high, (100_000, 6)))
+    volume = np.prod(high - low) * np.isfinite(prior.log_density(uniform, 220)).mean()
+    assert np.mean(inside * np.exp(-logs)) == pytest.approx(volume, rel=0.05)
+
+
+@pytest.mark.parametrize("fields", [{"mass": (1e9, 1e5)}, {"dispersion": 0}, {"mass": (1, 10)}, {"widest": np.nan}])
+def test_an_empty_prior_is_refused(fields):
+    with pytest.raises(ValueError, match="must"):
+        stream.FlyBys(**fields)
+
+
+@pytest.mark.parametrize(
+    ("name", "hit"),
+    [
+        ("aau", stream.Impact(3e7, 0.3, 250, -150, 0.2, 250, time=0.4, phi1=-11)),
+        ("aau", stream.Impact(1e7, 0.3, 35, -10, 0.1, 250, time=0.25, phi1=-11)),
+        ("gd1", stream.Impact(3e7, 0.2, -200, -300, 0.1, 60, time=0.5, phi1=-40)),
+    ],
+)
+def test_the_tabulated_response_moves_the_track_as_the_simulator_does(name, hit):
+    model = stream.STREAMS[name]
+    line = track.line_through(np.array(model.progenitor), model, model.galaxy)
+    template, history = response.history_of(make_grid(model, 0.0, 1.0, fitted=True), line, 0)
+    subhalo = np.array([hit.mass, hit.radius, hit.w_perp, hit.w_par, hit.b, hit.alpha])
+    place = float(templates.place_of(np.array(hit.phi1), model))
+    moved = partial(response.displacements, history, response.matrices(line, model), subhalo, hit.time)
+    moves = moved(place + moved(place)[-1, 0])  # as `Comparison.impacts` relates the two places
+    stars = np.array([*stream.simulate(hit, 30_000, seed=0, model=model).itercols()])
+
+    def means(places, offsets):
+        counts = np.histogram(places, 24, (0, NODES - 1))[0]
+        return stats.binned_statistic(places, offsets, bins=24, range=(0, NODES - 1))[0], counts / counts.sum()
+
+    full, shares = means(templates.place_of(stars[0], model), templates.offsets_from(line, stars)[0])
+    fast, fast_shares = means(history.tracers[0, :-1] + moves[:-1, 0], (history.tracers[2:] + moves[:, 1:].T)[:, :-1])
+    quiet, quiet_shares = means(history.tracers[0], history.tracers[2:])
+    kept, widths = (shares > 0.01) & (fast_shares > 0.01), np.median(template.widths, axis=1)
+    line = np.vander(np.flatnonzero(kept), 2)  # the fit leaves a shift and a tilt to the orbit
+    missed, effect = (np.linalg.lstsq(line, (each - full).T[kept] / widths)[1].sum() ** 0.5 for each in (fast, quiet))
+    assert missed < 0.5 * effect
+    if abs(hit.w_perp) > 100:  # a slow subhalo also stays near the stream, and changes its whole history
+        gap = np.abs(2 * np.arange(24) + 1 - place) < 6
+        assert np.abs(fast_shares - shares)[gap].sum() < 0.5 * np.abs(quiet_shares - shares)[gap].sum()
