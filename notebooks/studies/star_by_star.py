@@ -10,6 +10,9 @@ n_quiet = 26
 n_hit = 6
 least_mass = 3e7  # Msun
 least_kick = 4.0  # km/s
+n_marked = 8
+marked_masses = [1e7, 2e8]  # Msun
+least_mark = 2.5  # stream widths
 
 # %%
 import time
@@ -28,8 +31,8 @@ kinds = {"quiet": [small, sparse, patchy, deep] * 3 + [large], "hit": [deep]}
 
 
 # %% [markdown]
-# The subhaloes come from the fit's own prior, less those too light or too gentle to leave a mark that the eye would see. Each
-# hits a stretch that has stars today.
+# The subhaloes come from the fit's own prior, less the light and the gentle. Each hits a stretch that has stars today.
+# Most are then of over 10⁸ M☉. Some tear the stream, and some only tilt it.
 
 
 # %%
@@ -80,6 +83,55 @@ def trial(group, index):
 
 
 # %% [markdown]
+# A third group has lighter subhaloes, chosen by the mark that they leave: the true track must stray by some widths from the quiet
+# one, beyond any shift, tilt or bow.
+
+
+# %%
+def mark_of(quiet, hit):
+    edges = np.quantile(quiet[0], np.linspace(0, 1, 17))
+    track = np.polynomial.Polynomial.fit(quiet[0], quiet[1], 5)
+    offsets, bins = hit[1] - track(hit[0]), np.digitize(hit[0], edges[1:-1])
+    filled = [k for k in range(16) if (bins == k).sum() > 40]
+    x, y = (
+        [np.median(row[bins == k]) for k in filled] for row in (hit[0], offsets)
+    )
+    bow = np.polynomial.Polynomial.fit(x, y, 2)
+    return np.abs(y - bow(np.array(x))).max() / np.std(quiet[1] - track(quiet[0]))
+
+
+def marked_trial(index):
+    entropy, rng = [seed, 2, index], np.random.default_rng([seed, 3, index])
+    quiet = stream.gala_stream(np.random.default_rng(entropy))
+    drawn = stream.FlyBys(mass=tuple(marked_masses)).draw(10_000, 220, rng)
+    mass, radius, w_perp, w_par, b, _ = drawn.T
+    kicks = 2 * dynamics.G * mass / (np.hypot(w_perp, w_par) * np.hypot(b, radius))
+    for fields in drawn[kicks > least_kick]:
+        phi1 = np.quantile(quiet[0], rng.uniform(0.15, 0.85))
+        impact = stream.Impact(*fields, time=rng.uniform(0.1, 1), phi1=phi1)
+        stars = stream.gala_stream(np.random.default_rng(entropy), impact=impact)
+        if mark_of(quiet, stars) > least_mark:
+            break
+    table = deep.table(deep.sample(stars, stream.AAU, rng))
+    table.meta["ROTATION"] = stream.AAU.rotation
+
+    started, found = time.process_time(), stream.fit(table, prior, seed=index)
+    return {
+        "group": "marked",
+        "stars": len(table),
+        **{
+            f"{name}_rank": (found.samples[name] < getattr(impact, name)).mean()
+            for name in ("mass", "time", "phi1")
+        },
+        "log_bayes_factor": found.log_bayes_factor,
+        "converged": not found.doubts,
+        "fits": not found.hit.problems(),
+        "detected": found.detected,
+        "seconds": time.process_time() - started,
+    }
+
+
+# %% [markdown]
 # Each trial is a step of its own, so that an interrupted study carries on.
 
 # %%
@@ -89,9 +141,14 @@ tasks = [
     for group, size in reversed(sizes.items())
     for k in range(size)
 ]
+tasks += [
+    partial(run.step, f"studies/star_by_star/marked/{k}", marked_trial, k)
+    for k in range(n_marked)
+]
 rows = gather(tasks, "streams")
 cost = sum(row["seconds"] for row in rows)
 limits = {"least_mass": least_mass, "least_kick": least_kick}
+limits |= {"marked_masses": marked_masses, "least_mark": least_mark}
 save_study("star_by_star", rows, cost, seed=seed, **limits)
 
 # %% tags=["hide-input"]
@@ -100,6 +157,6 @@ page.table(
     ["Streams", "Tried", "Detected"],
     [
         (group, size, len(study.where(group=group, detected=True)))
-        for group, size in sizes.items()
+        for group, size in (sizes | {"marked": n_marked}).items()
     ],
 )
