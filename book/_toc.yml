@@ -27,6 +27,7 @@ parts:
       - file: stream/members
       - glob: stream/aau
       - file: stream/catalogs
+      - file: stream/fitting
       - file: stream/formats
   - caption: "Part II: a wake in the halo"
     chapters:

@@ -195,6 +195,64 @@ page.say(f"""*The impacts are those of the prior that change velocities by over 
 {detection.origin}*""")
 
 # %% [markdown]
+# ## Star by star
+#
+# [`stream.fit`](../../book/stream/fitting.md) needs no network. [This study](../studies/star_by_star.py) tries it on gala's streams.
+
+# %%
+fits = load_study("star_by_star")
+
+
+def held(rows, name):
+    return sum(abs(row[f"{name}_rank"] - 0.5) < 0.95 / 2 for row in rows)
+
+
+# %% tags=["hide-input"]
+rows = []
+groups = {
+    "quiet": "No impact",
+    "marked": "Impacts that leave a visible mark",
+    "hit": "Heavy impacts",
+}
+for group, words in groups.items():
+    tried_here, found = (
+        fits.where(group=group),
+        fits.where(group=group, detected=True),
+    )
+    logs = [row["log_bayes_factor"] for row in tried_here]
+    passed = (
+        sum(row[test] for row in tried_here) for test in ("converged", "fits")
+    )
+    inside = ", ".join(str(held(found, name)) for name in ("mass", "time", "phi1"))
+    rows.append(
+        (
+            *(words, len(tried_here), *passed, f"**{len(found)}**"),
+            f"{min(logs):.1f} to {max(logs):.1f}",
+            inside if found and group != "quiet" else "",
+            f"{np.median([row['seconds'] for row in tried_here]):.0f}",
+        )
+    )
+page.table(
+    [
+        *(
+            "gala's streams",
+            "Tried",
+            "Converged",
+            "The model fits",
+            "Detected",
+            "ln B",
+        ),
+        *("Mass, time and place in their 95% intervals", "Median core-seconds"),
+    ],
+    rows,
+    measured="star-by-star",
+)
+lightest, heaviest = np.divide(fits.settings["marked_masses"], 1e6)
+page.say(f"""*Each subhalo kicks by over {fits.settings["least_kick"]:g} km/s. The marks stray by {fits.settings["least_mark"]:g} stream widths, and are
+from {lightest:g} to {heaviest:g} million M☉. The heavy impacts are from {fits.settings["least_mass"] / 1e6:g} million up, seen or not.
+{fits.origin}*""")
+
+# %% [markdown]
 # ## Answer
 
 # %% tags=["remove-input"]

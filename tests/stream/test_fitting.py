@@ -112,6 +112,11 @@ def test_velocities_that_no_orbit_has_are_a_problem(from_gaia, truth):
         (lambda table: Table({**table.columns, "membership": table["ra"]}), "from 0 to 1"),
         (lambda table: Table({**table.columns, "pmra": table["pmra"] * u.kpc}), "not a unit like"),
         (lambda table: Table({**table.columns, "pmra_error": -table["pmra_error"]}), "negative"),
+        (lambda table: Table({**table.columns, "distance": 8000 + table["ra"]}), "distance is typically .* unit"),
+        (
+            lambda table: Table({"ra": table["ra"], "dec": table["dec"], "pm1": table["pmra"], "pm2": table["pmdec"]}),
+            "motions for 10",
+        ),
     ],
 )
 def test_stars_that_cannot_be_fitted_are_refused(from_gaia, change, cause):

@@ -177,6 +177,8 @@ def jobs(run: Run, scenarios: Sequence[str] | None = None) -> list[Job]:
             numbered(run, "stream/studies"),
             {},
             page_sources("stream"),
-            studies.digests(run, "scaling", "one_seed", "tuning", "head_to_head", "refusals", "detection"),
+            studies.digests(
+                run, "scaling", "one_seed", "tuning", "head_to_head", "refusals", "detection", "star_by_star"
+            ),
         ),
     ]

@@ -80,12 +80,12 @@ class FittedStream(Saved):
         if (foreign := np.nanmean(self.kinds[2])) > _MOST_FOREIGN:
             found.append(f"{foreign:.0%} of the stars are far from the fitted stream")
         for what, values, most in (
-            ("must be moved off any orbit's", self.offsets, _MOST_OFFSET),
-            ("spreads more than a thin stream's", self.widths, _MOST_WIDTH),
+            ("its {} lies {:.2g} {} off the best orbit's", self.offsets, _MOST_OFFSET),
+            ("its spread in {} is {:.2g} {}, more than a thin stream's", self.widths, _MOST_WIDTH),
         ):
             sizes, limits = (np.sqrt(np.mean(each**2, axis=1)) for each in (values, self._sizes(most)))
             found += [
-                f"its {name} {what}, by {size:.2g} {UNITS[name]}"
+                what.format(name, size, UNITS[name])
                 for name, size, limit in zip(COLUMNS[1:], sizes, limits, strict=True)
                 if size > limit
             ]

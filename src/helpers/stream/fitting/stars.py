@@ -10,11 +10,12 @@ from helpers.stream.members import read_measurements
 from helpers.stream.model.simulator import model_of
 from helpers.survey.catalog import names
 from helpers.survey.catalog.rotations import in_stream_frame, patch_around
-from helpers.survey.stars import PHI1, PM1, SkyPatch
+from helpers.survey.stars import COLUMNS, DISTANCE, PHI1, PM1, UNITS, VR, SkyPatch
 from helpers.survey.tables import read_columns
 
 FEWEST_STARS, MOST_STARS, _FEWEST_MOTIONS = 20, 100_000, 10
 _SHORTEST, _MARGIN = 2.0, 0.01  # deg; and the share of the members' length that the window adds at each end
+_PLAUSIBLE = {DISTANCE: (0.5, 300.0), PM1: (0.0, 150.0), VR: (0.0, 800.0)}
 
 
 class Stars(NamedTuple):
@@ -29,7 +30,9 @@ class Stars(NamedTuple):
 
 
 def _from_icrs(table: Table) -> tuple[Table, SkyPatch]:
-    known = [name for name in names.QUANTITIES if name in table.columns and name not in names.EXTRAS]
+    unused = (*names.EXTRAS, "phi1", "phi2")  # and all else that is in some other frame
+    known = [name for name in names.QUANTITIES if name in table.columns and name not in unused]
+    known = [name for name in known if not name.startswith(("pm1", "pm2"))]
     rows = read_columns(table, {name: names.UNITS[name.removesuffix("_error")] for name in known}, blanks=True)
     given = dict(zip(known, rows, strict=True))
     given["ra"], given["dec"] = read_columns(table, {name: names.UNITS[name] for name in ("ra", "dec")})
@@ -62,6 +65,14 @@ def _column(table: Table, name: str, default: float, low: float) -> Array:
     return values
 
 
+def _require_galactic(values: Array) -> None:
+    """A slip of unit puts them far beyond any stream."""
+    for row, (least, most) in _PLAUSIBLE.items():
+        sizes, name = np.abs(values[row, np.isfinite(values[row])]), COLUMNS[row]
+        if len(sizes) and not least <= (size := np.median(sizes)) <= most:
+            raise ValueError(f"their {name} is typically {size:.3g} {UNITS[name]}, as no stream's is; check its unit")
+
+
 def read_stars(table: Table) -> Stars:
     if not isinstance(table, Table):
         raise TypeError(f"expected an astropy Table, such as read_catalog gives, not {type(table).__name__}")
@@ -71,6 +82,7 @@ def read_stars(table: Table) -> Stars:
     values, errors = read_measurements(turned)
     if (moving := np.isfinite(values[PM1] + values[PM1 + 1]).sum()) < _FEWEST_MOTIONS:
         raise ValueError(f"an orbit needs proper motions for {_FEWEST_MOTIONS} stars, and {moving} have them")
+    _require_galactic(values)
     if (length := float(np.ptp(values[PHI1]))) < _SHORTEST:
         raise ValueError(f"the stars span {length:.2g} deg, and a stream must span {_SHORTEST:g}")
     low, high = np.clip(np.percentile(values[PHI1], [0, 100]) + _MARGIN * length * np.array([-1, 1]), -180, 180)

@@ -68,9 +68,9 @@ def _position_form(given: Mapping[str, Array]) -> tuple[str, ...]:
 def patch_around(given: Mapping[str, Array], equinox: int, members: Array | slice = slice(None)) -> SkyPatch:
     """The frame whose equator runs through the ``members``, with its origin amid them and phi1 rising eastward."""
     longitude, latitude = _position_form(given)
-    if longitude == "phi1":
+    if longitude == "phi1" or "pm1" in given:
         raise ValueError(
-            "it has only phi1 and phi2, whose frame is unknown; give ra and dec, or name the stream's model"
+            "it has phi1 or pm1, whose frame is unknown; give ICRS coordinates and motions, or the stream's model"
         )
     directions = _to_icrs("galactic" if longitude == "l" else equinox) @ axes(given[longitude], given[latitude])[0]
     directions = directions[:, members]
