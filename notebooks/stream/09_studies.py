@@ -210,9 +210,9 @@ def held(rows, name):
 # %% tags=["hide-input"]
 rows = []
 groups = {
-    "quiet": "No impact",
-    "marked": "Impacts that leave a visible mark",
-    "hit": "Heavy impacts",
+    "quiet": "None",
+    "marked": "A visible mark",
+    "hit": "Heavy",
 }
 for group, words in groups.items():
     tried_here, found = (
@@ -242,13 +242,14 @@ page.table(
             "Detected",
             "ln B",
         ),
-        *("Mass, time and place in their 95% intervals", "Median core-seconds"),
+        *("Held", "Core-s"),
     ],
     rows,
     measured="star-by-star",
 )
 lightest, heaviest = np.divide(fits.settings["marked_masses"], 1e6)
-page.say(f"""*Each subhalo kicks by over {fits.settings["least_kick"]:g} km/s. The marks stray by {fits.settings["least_mark"]:g} stream widths, and are
+page.say(f"""*"Held" counts the detections whose mass, time and place are in their 95% intervals, and the cost is a median.
+Each subhalo kicks by over {fits.settings["least_kick"]:g} km/s. The marks stray by {fits.settings["least_mark"]:g} stream widths, and are
 from {lightest:g} to {heaviest:g} million M☉. The heavy impacts are from {fits.settings["least_mass"] / 1e6:g} million up, seen or not.
 {fits.origin}*""")
 
