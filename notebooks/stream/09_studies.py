@@ -235,10 +235,10 @@ for group, words in groups.items():
 page.table(
     [
         *(
-            "gala's streams",
+            "Impact",
             "Tried",
             "Converged",
-            "The model fits",
+            "Fitted",
             "Detected",
             "ln B",
         ),
