@@ -19,15 +19,15 @@ _CACHE = Path(numba.config.CACHE_DIR or platformdirs.user_cache_dir("kinks-and-w
 
 
 @cache
-def _cache_for(folder: Path) -> Path:
+def _sources_key(folder: Path) -> str:
     """numba notices edits to a kernel's file, but not to what it calls: the force terms here, and its neighbours."""
     paths = sorted({*Path(__file__).parent.glob("*.py"), *folder.glob("*.py")})
-    return _CACHE / hashlib.sha256(b"".join(path.read_bytes() for path in paths)).hexdigest()[:16]
+    return hashlib.sha256(b"".join(path.read_bytes() for path in paths)).hexdigest()[:16]
 
 
 def _compile(function: Callable[..., Any], **options: Any) -> Any:
     config: Any = numba.config
-    default, config.CACHE_DIR = config.CACHE_DIR, str(_cache_for(Path(function.__code__.co_filename).parent))
+    default, config.CACHE_DIR = config.CACHE_DIR, str(_CACHE / _sources_key(Path(function.__code__.co_filename).parent))
     try:
         compiled = _njit(**options)(function)
         compiled._cache = CheckedCache(function)

@@ -12,7 +12,7 @@ from helpers.inference.posterior import Density, Draws
 _FEWEST_EFFECTIVE, _NORMALISING_SIZE = 100, 4000
 _TRIAL_DRAWS = 100_000  # a proposal that yields fewer than _FEWEST_EFFECTIVE from this many has failed
 _LARGEST_BATCH, _MOST_DRAWS = 1_000_000, 30_000_000
-_UNTEMPERED_ROUNDS, _MOST_COOLING = 2, 50
+_UNTEMPERED_ROUNDS = 2
 
 
 class Weighted(NamedTuple):
@@ -31,21 +31,25 @@ class Weighted(NamedTuple):
 
 
 def tempered_rounds(
-    weigh: Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]], n_cases: int, fair_size: float, step: float, most: int
+    weigh: Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]],
+    n_cases: int,
+    fair_size: float,
+    cooling: tuple[float, int],
+    most: int,
 ) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
     """Lead proposals to their targets. Each round yields some cases, and the points and log weights to refit theirs to.
 
     ``weigh(cases)`` draws from their present proposals, and gives points (cases, n, d) and log weights (cases, n).
-    Those are tempered by the greatest power of ``step`` that leaves a ``fair_size``. A case is done once it has twice
-    needed no tempering, or after ``most`` rounds.
+    Those are tempered until they leave a ``fair_size``, by ``cooling``'s factor and at most so many times. A case is
+    done once it has twice needed no tempering, or after ``most`` rounds.
     """
-    settled = np.zeros(n_cases, int)
+    settled, (step, most_steps) = np.zeros(n_cases, int), cooling
     for _ in range(most):
         if not len(cases := np.flatnonzero(settled < _UNTEMPERED_ROUNDS)):
             return
         theta, log_weights = weigh(cases)
         shifted, power = log_weights - log_weights.max(axis=1, keepdims=True), np.ones((len(cases), 1))
-        for _ in range(_MOST_COOLING):
+        for _ in range(most_steps):
             if not (uneven := (softmax(power * shifted, axis=1) ** 2).sum(axis=1) > 1 / fair_size).any():
                 break
             power[uneven] *= step

@@ -49,7 +49,7 @@ def _adapt(log_target: LogLikelihood, data: np.ndarray, prior: Box, rng: np.rand
             theta, log_proposal = prior.sample(rng, (len(data), _POINTS)), np.zeros(())
         return theta, log_target(data[cases, None], theta) - log_proposal
 
-    for cases, theta, log_weights in tempered_rounds(weigh, len(data), _FAIR_SIZE, 0.7, _MOST_ROUNDS):
+    for cases, theta, log_weights in tempered_rounds(weigh, len(data), _FAIR_SIZE, (0.7, 50), _MOST_ROUNDS):
         weights = softmax(log_weights, axis=1)
         centres[cases] = (weights[:, None] @ theta)[:, 0]
         offsets = theta - centres[cases, None]

@@ -69,6 +69,6 @@ def adapt(log_target: LogTarget, proposals: Sequence[Proposal], rng: np.random.G
         pool = weigh(log_target, [*proposals, fitted], _POINTS, rng)
         return pool.theta[None], pool.log_weights[None]
 
-    for _, (theta,), (log_weights,) in tempered_rounds(weighed, 1, _FAIR_SIZE, 0.8, _MOST_ROUNDS):
+    for _, (theta,), (log_weights,) in tempered_rounds(weighed, 1, _FAIR_SIZE, (0.8, 40), _MOST_ROUNDS):
         fitted = Proposal.fit(fitted.prior, theta[resample(log_weights, _FITTED, rng)], rng)
     return fitted
