@@ -47,8 +47,8 @@ def hot_kernel(function: Callable[..., Any]) -> Any:
 
 
 def summing_kernel(function: Callable[..., Any]) -> Any:
-    """Compile a kernel whose sums may be taken in any order, so that its loops over them are vectorised."""
-    return _compile(function, fastmath=_FAST_MATH | {"reassoc"})
+    """Compile a `hot_kernel` whose sums may be taken in any order, so that its loops over them are vectorised."""
+    return _compile(function, _nrt=False, fastmath=_FAST_MATH | {"reassoc"})
 
 
 def inline(function: Callable[..., Any]) -> Any:

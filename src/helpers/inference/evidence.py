@@ -3,7 +3,8 @@
 Every point that was ever drawn is kept, and weighted against all the proposals at once (Cornuet et al. 2012,
 arXiv:0907.1254). The proposals are mixtures. At first they climb: each is fitted to the best points so far, in each of
 several niches, so that one peak does not draw all from the others. Then they settle: each is fitted to the posterior,
-with its greatest weights cut down. Two runs climb apart, and must then agree.
+with its greatest weights cut down, and gains a component at each of those (Raftery & Bao 2010, Biometrics 66, 1162).
+Two runs climb apart. They then tell each other of their peaks, and must integrate them to the same answer.
 """
 
 from collections.abc import Callable, Sequence
@@ -15,12 +16,15 @@ from scipy.special import logsumexp, softmax
 
 from helpers.inference.box import Box
 from helpers.inference.importance import Weighted
+from helpers.inference.mixture import Mixture
 from helpers.inference.refinement.proposals import Proposal, resample
 
 _PRIOR_ROUNDS, _POINTS, _FITTED, _COMPONENTS = 4, 2500, 2000, 10
 _ELITE, _MOST_OF_ONE, _SUMMIT, _CUT_DOWN = 400, 120, 15, 200  # points
 _FAIR_START, _MOST_CLIMBS = 6, 36  # rounds
 _STRIDE, _NEGLIGIBLE = 1.1, 16.0
+_HEAVIEST, _FOR_HEAVIEST, _LOOSE, _LOOSE_SCALE = 4, 0.4, 0.1, 0.5  # points; two shares of the draws; of the cube
+_STEADY_ROUNDS, _MOST_DRIFT = 5, 0.4
 _RISING, _OUTCLASSED, _BEHIND = 0.5, 8.0, 2.0  # nats: in a round, below the best niche, and below the best run
 #: What each run must reach, and how far the two may differ: in log evidence, and in the share of any one niche.
 ENOUGH_SAMPLES, MOST_DISCORD, MOST_SHARE = 100, 0.7, 0.25
@@ -31,6 +35,10 @@ class Problem(Protocol):
 
     @property
     def box(self) -> Box: ...
+
+    @property
+    def jumps(self) -> Sequence[Sequence[int]]:
+        """Groups of coordinates in which one peak may differ from another that is otherwise like it."""
 
     def draw(self, n: int, rng: np.random.Generator) -> np.ndarray: ...
 
@@ -56,6 +64,8 @@ class Search:
         self.problem, self.log_likelihood, self.rng = problem, log_likelihood, rng
         self.proposals: list[Proposal] = []
         self._heights: dict[int, float] = {}
+        #: The log evidence after each round.
+        self.history: list[float] = []
         self.climbing, self.pool = True, self._scored(problem.draw(_PRIOR_ROUNDS * _POINTS, rng))
 
     def log_density(self, points: np.ndarray, log_priors: np.ndarray) -> np.ndarray:
@@ -98,40 +108,45 @@ class Search:
         weights = self.posterior.log_weights
         return self.pool.points[resample(np.minimum(weights, np.sort(weights)[-_CUT_DOWN]), _FITTED, self.rng)]
 
+    def _loosened(self, mixture: Mixture) -> Mixture:
+        """With a copy of some component for each of the problem's jumps, which is broad in those coordinates."""
+        picks = self.rng.choice(len(mixture.shares), len(self.problem.jumps), p=mixture.shares)
+        centres, scales = mixture.centres[picks], mixture.roots[picks] @ mixture.roots[picks].mT
+        for centre, scale, jump in zip(centres, scales, map(list, self.problem.jumps), strict=True):
+            centre[jump] = scale[jump] = scale[:, jump] = 0
+            scale[jump, jump] = _LOOSE_SCALE**2
+        return mixture.plus(np.full(len(picks), _LOOSE), centres, np.linalg.cholesky(scales))
+
+    def _about_heaviest(self, proposal: Proposal) -> Mixture:
+        """A lone heavy point is either a new peak or a thin tail, and draws about it tell which."""
+        weights = softmax(self.posterior.log_weights)
+        heaviest, mixture = weights.argsort()[-_HEAVIEST:], proposal.mixture
+        centres = proposal.inner(self.pool.points[heaviest])
+        shares = weights[heaviest] * min(_CUT_DOWN / 20, _FOR_HEAVIEST / weights[heaviest].sum()) + 1e-6
+        return mixture.plus(shares, centres, mixture.roots[mixture.nearest(centres)] * 0.7)
+
     def advance(self, lead: np.ndarray | None = None) -> None:
-        """One more round. It follows the ``lead`` of another run's `settled` points, if it is given any."""
+        """One more round. It also follows the ``lead`` of another run's `settled` points, if it is given any."""
         weights = self._elite() if self.climbing and len(self.proposals) < _MOST_CLIMBS else np.zeros(0)
         self.climbing = bool(np.isfinite(weights).any())
         if self.climbing:
             picks = self.pool.points[resample(weights, _FITTED, self.rng)]
         else:
-            picks = self.settled() if lead is None else lead
+            picks = self.settled() if lead is None else np.vstack([self.settled(), lead])
         proposal = Proposal.fit(self.problem.box, picks, self.rng, _COMPONENTS)
-        # A climb that keeps to its own best points stalls on a ridge.
-        mixture = replace(proposal.mixture, roots=proposal.mixture.roots * (_STRIDE if self.climbing else 1))
-        self.proposals.append(proposal := replace(proposal, mixture=mixture))
+        if self.climbing:  # one that keeps to its own best points stalls on a ridge
+            mixture = replace(proposal.mixture, roots=proposal.mixture.roots * _STRIDE)
+        else:
+            mixture = self._about_heaviest(proposal)
+        self.proposals.append(proposal := replace(proposal, mixture=self._loosened(mixture)))
         added = np.log(_POINTS) + proposal.log_prob(self.pool.points)
         old = self.pool._replace(log_densities=np.logaddexp(self.pool.log_densities, added))
         self.pool = _Pool(*map(np.concatenate, zip(old, self._scored(proposal.draw(_POINTS, self.rng)), strict=True)))
+        self.history.append(self.posterior.log_normaliser)
 
 
-def leads(runs: Sequence[Search]) -> list[np.ndarray | None]:
-    """For each run that has ended its own climb far behind another, that one's points: a peak once found is real."""
-    logs = [run.posterior.log_normaliser for run in runs]
-    best = runs[int(np.argmax(logs))]
-    behind = [
-        not (run.climbing or best.climbing) and log < max(logs) - _BEHIND for run, log in zip(runs, logs, strict=True)
-    ]
-    return [best.settled() if each else None for each in behind]
-
-
-def doubts(runs: Sequence[Search]) -> list[str]:
-    """Each sign that the runs have not converged, in words."""
-    if any(run.climbing for run in runs):
-        return ["a run is still climbing"]
+def _disagreements(runs: Sequence[Search]) -> list[str]:
     found, posteriors = [], [run.posterior for run in runs]
-    if (size := min(each.effective_size for each in posteriors)) < ENOUGH_SAMPLES:
-        found.append(f"a run has only {size:.0f} effective samples")
     if (discord := np.ptp([each.log_normaliser for each in posteriors])) > MOST_DISCORD:
         found.append(f"the runs' log evidences differ by {discord:.1f}")
     niches = [runs[0].problem.niches(each.theta) for each in posteriors]
@@ -139,6 +154,26 @@ def doubts(runs: Sequence[Search]) -> list[str]:
     shares = [np.bincount(k, softmax(each.log_weights), count) for k, each in zip(niches, posteriors, strict=True)]
     if np.ptp(shares, axis=0).max() > MOST_SHARE:
         found.append("the runs found different peaks")
+    return found
+
+
+def leads(runs: Sequence[Search]) -> list[np.ndarray | None]:
+    """If two runs have ended their climbs and disagree, each gets the other's points, unless that is far behind."""
+    if any(run.climbing for run in runs) or not _disagreements(runs):
+        return [None for _ in runs]
+    pairs = zip(runs, runs[::-1], strict=True)
+    return [other.settled() if other.history[-1] > run.history[-1] - _BEHIND else None for run, other in pairs]
+
+
+def doubts(runs: Sequence[Search]) -> list[str]:
+    """Each sign that the runs have not converged, in words."""
+    if any(run.climbing for run in runs):
+        return ["a run is still climbing"]
+    found = _disagreements(runs)
+    if (size := min(run.posterior.effective_size for run in runs)) < ENOUGH_SAMPLES:
+        found.append(f"a run has only {size:.0f} effective samples")
+    if (drift := max(np.ptp(run.history[-_STEADY_ROUNDS:]) for run in runs)) > _MOST_DRIFT:
+        found.append(f"a run's log evidence has just moved by {drift:.1f}")
     return found
 
 

@@ -46,6 +46,15 @@ class Mixture:
         chunks = np.array_split(points, len(points) // _CHUNK + 1)
         return torch.cat([self._components(_products(chunk))[0].logsumexp(1) for chunk in chunks]).numpy()
 
+    def nearest(self, points: np.ndarray) -> np.ndarray:
+        """The component that each most likely came from."""
+        return self._components(_products(points))[0].argmax(1).numpy()
+
+    def plus(self, shares: np.ndarray, centres: np.ndarray, roots: np.ndarray) -> Mixture:
+        """With more components, which take these shares of the whole."""
+        kept = self.shares * (1 - shares.sum())
+        return Mixture(np.r_[kept, shares], np.vstack([self.centres, centres]), np.vstack([self.roots, roots]))
+
     def draw(self, n: int, rng: np.random.Generator) -> np.ndarray:
         picks = rng.choice(len(self.shares), n, p=self.shares)
         z = rng.standard_normal((n, self.centres.shape[1], 1)) / np.sqrt(rng.chisquare(FREEDOM, (n, 1, 1)) / FREEDOM)

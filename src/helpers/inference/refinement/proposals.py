@@ -39,10 +39,13 @@ class Proposal:
         middle = np.angle(np.exp(1j * np.pi * cube).mean(axis=0)) / np.pi
         return cls(prior, middle, Mixture.fit(_turned(cube, -middle, prior), components, _ITERATIONS, rng))
 
+    def inner(self, theta: np.ndarray) -> np.ndarray:
+        """In the mixture's coordinates."""
+        return _turned(self.prior.to_cube(theta), -self.middle, self.prior)
+
     def log_prob(self, theta: np.ndarray) -> np.ndarray:
         """It integrates over the prior's box to the share of `draw`'s points that are kept."""
-        in_cube = self.mixture.log_prob(_turned(self.prior.to_cube(theta), -self.middle, self.prior))
-        return in_cube + len(self.middle) * np.log(2) + self.prior.log_density
+        return self.mixture.log_prob(self.inner(theta)) + len(self.middle) * np.log(2) + self.prior.log_density
 
     def draw(self, n: int, rng: np.random.Generator) -> np.ndarray:
         """Those of ``n`` points that fall inside the prior."""

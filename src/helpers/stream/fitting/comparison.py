@@ -18,8 +18,8 @@ from helpers.stream.fitting import coordinates, freedom, response, selection
 from helpers.stream.fitting.fitted_stream import FittedStream
 from helpers.stream.fitting.flybys import FlyBys
 from helpers.stream.fitting.freedom import NODES
-from helpers.stream.fitting.judge import BEND_SCALES, Judge
-from helpers.stream.fitting.likelihood import WIDTHS, Observed
+from helpers.stream.fitting.judge import BEND_SCALES, Judge, Judgement
+from helpers.stream.fitting.likelihood import BINS_PER_NODE, WIDTHS, Observed
 from helpers.stream.fitting.response import History
 from helpers.stream.fitting.smooth import Smooth
 from helpers.stream.fitting.templates import ElsewhereError, Template, trial_grid, younger
@@ -33,7 +33,7 @@ MOST_SCORED = 2500  # stars
 _YOUNGEST, _ERAS = 0.02, (0.25, 0.55, 0.85, 1.3)  # Gyr ago
 _ENOUGH, _MOST_PASSES = 0.5, 10  # nats, and passes over the stars
 _HOPELESS, _FAR_BETTER = 6.0, 25.0  # nats below no impact, and above it
-_BINS_PER_NODE, _WILDEST = 4, 30.0  # for sorting; and widths
+_WILDEST = 30.0  # widths
 
 
 class _Quiet(NamedTuple):
@@ -46,35 +46,28 @@ class _Quiet(NamedTuple):
 
 
 @kernel
-def _moved(quiet: Array, moves: Array, widths: Array, information: Array) -> tuple[Array, Array]:
-    """The tracers that are near the window once they have moved, in order; and their mean track.
-
-    The line was fitted to stars that had already been hit, so the shift and the tilt that they share are taken out.
-    """
-    places, n_bins = quiet[0] + moves[:, 0], (NODES + 1) * _BINS_PER_NODE
+def _moved(quiet: Array, moves: Array, widths: Array) -> tuple[Array, Array]:
+    """The tracers that are near the window once they have moved, in order; and their mean track."""
+    places, n_bins = quiet[0] + moves[:, 0], (NODES + 1) * BINS_PER_NODE
     starts, sums = np.zeros(n_bins + 1, np.int64), np.zeros((NODES, 11))
     kept = np.flatnonzero((places > -1) & (places < NODES))
     for j in kept:
-        starts[min(int((places[j] + 1) * _BINS_PER_NODE), n_bins - 1) + 1] += 1
+        starts[min(int((places[j] + 1) * BINS_PER_NODE), n_bins - 1) + 1] += 1
         node = min(max(int(places[j] + 0.5), 0), NODES - 1)
         sums[node, 10] += quiet[1, j]
         for k in range(5):
             sums[node, k] += quiet[1, j] * min(max(moves[j, k + 1], -_WILDEST * widths[k]), _WILDEST * widths[k])
             sums[node, 5 + k] += quiet[1, j] * quiet[2 + k, j]
-    mean, lines, along = np.empty((5, NODES)), np.empty((5, 2), single), np.arange(NODES) * 1.0
+    mean = np.empty((5, NODES))
     for k in range(5):
-        shifts, weights = sums[:, k] / (sums[:, 10] + 0.02), information[k] + 1e-12
-        middle = (weights @ along) / weights.sum()
-        tilt = (weights * (along - middle)) @ shifts / ((weights @ (along - middle) ** 2) + weights.sum())
-        lines[k, 0], lines[k, 1] = (weights @ shifts) / weights.sum() - tilt * middle, tilt
-        mean[k] = shifts - lines[k, 0] - tilt * along + sums[:, 5 + k] / (sums[:, 10] + 1e-9)
+        mean[k] = sums[:, k] / (sums[:, 10] + 0.02) + sums[:, 5 + k] / (sums[:, 10] + 1e-9)
     starts, tracers = np.cumsum(starts), np.empty((7, len(kept)), single)
     for j in kept:
-        which = min(int((places[j] + 1) * _BINS_PER_NODE), n_bins - 1)
+        which = min(int((places[j] + 1) * BINS_PER_NODE), n_bins - 1)
         at, starts[which] = starts[which], starts[which] + 1
         tracers[0, at], tracers[1, at] = places[j], quiet[1, j]
         for k in range(5):
-            tracers[2 + k, at] = quiet[2 + k, j] + moves[j, k + 1] - (lines[k, 0] + lines[k, 1] * places[j])
+            tracers[2 + k, at] = quiet[2 + k, j] + moves[j, k + 1]
     return tracers, mean
 
 
@@ -90,10 +83,11 @@ def _with_impacts(
     start, its_mean, to_beat = quiet.best.terms, quiet.mean, quiet.best.log_evidence + _FAR_BETTER
     for row, hit in enumerate(hits):
         moves = response.displacements(history, responses, hit[:6], hit[6], hit[7])
-        tracers, mean = _moved(history.tracers, moves, widths, quiet.best.information)
-        counted, terms = selection.log_counts(counts, tracers, NODES), start.copy()
-        for k in range(WIDTHS):  # the offsets need no longer do what the impact now does
-            terms[k] -= quiet.absorption[k] @ (mean[k] - its_mean[k])
+        tracers, mean = _moved(history.tracers, moves, widths)
+        counted = selection.log_counts(counts, tracers, NODES)
+        # The offsets need no longer do what the impact now does.
+        terms = start.copy()
+        terms[:WIDTHS] -= (quiet.absorption @ (mean - its_mean).ravel().astype(single)).reshape(WIDTHS, -1)
         hopeless = quiet.best.log_evidence - _HOPELESS - counted
         best = freedom.solve(stars, tracers, mean, quiet.prior, terms, _ENOUGH, hopeless, _MOST_PASSES)
         found[row] = best.log_evidence + counted
@@ -114,18 +108,21 @@ class Candidate(NamedTuple):
 def _candidate(model: Stream, grid: Grid, line: Line, judge: Judge, seed: int) -> Candidate:
     template, history = response.history_of(younger(grid, model), line, seed)
     still = np.zeros((history.tracers.shape[1], 6), single)
-    tracers, mean = _moved(history.tracers, still, np.ones(5), np.ones((5, NODES)))
+    tracers, mean = _moved(history.tracers, still, np.ones(5))
     fits = [judge(template, scale, (tracers, mean)) for scale in BEND_SCALES]
     quiet = [_Quiet(*each, mean, freedom.absorption(each.prior, each.best.information)) for each in fits]
     return Candidate(model, template, history, quiet)
 
 
 class Comparison:
+    #: Another progenitor may do as well; and so may another time, from another side.
+    jumps = (PROGENITOR, HEAVY, SCALE), (coordinates.ASIDE, coordinates.ANGLE, TIME)
+
     def __init__(self, smooth: Smooth, prior: FlyBys, seed: int) -> None:
         self.prior, self._line, self._judge = (
             prior,
             smooth.track.line,
-            Judge(smooth.stars, smooth.track.line, MOST_SCORED),
+            Judge(smooth.stars, smooth.track, MOST_SCORED),
         )
         self.candidates, rows = list[Candidate](), []
         for phi1, progenitors in groupby(smooth.progenitors, lambda each: each.phi1):
@@ -209,5 +206,6 @@ class Comparison:
         """The stream at one point, set against the stars that are scored. Repeats let its fields settle."""
         (candidate,), (scale,) = self.choices(point[None])
         _, best, mean = _with_impacts(*self._arguments(candidate, scale), self.hits(np.array([point] * 3)))
-        model, template, *_ = self.candidates[candidate]
-        return FittedStream.of(model, self._line, template._replace(mean=mean), best, self._judge)
+        model, template, _, quiet = self.candidates[candidate]
+        fit = Judgement(quiet[scale].prior, best)
+        return FittedStream.of(model, self._line, template._replace(mean=mean), fit, self._judge)

@@ -11,7 +11,7 @@ from helpers.dynamics.units import Array
 from helpers.stream.fitting.flybys import FlyBys, cold_radius
 from helpers.stream.model.impact import LEAST_RADIUS
 
-ANGLE = 3
+ASIDE, ANGLE = 2, 3
 _SPEEDS = 0.5, 5000.0  # km/s; no fly-by is outside these
 
 

@@ -13,8 +13,8 @@ from helpers.files import write_json
 from helpers.inference.storage import interpreting
 from helpers.inputs import Seed
 from helpers.records import Saved, from_record, to_record
-from helpers.stream.fitting.freedom import Solution
-from helpers.stream.fitting.judge import Judge
+from helpers.stream.fitting.freedom import OWN
+from helpers.stream.fitting.judge import Judge, Judgement
 from helpers.stream.fitting.likelihood import HOT, HOT_WIDTH, WIDTHS
 from helpers.stream.fitting.templates import Template, nodes_of
 from helpers.stream.fitting.track import Line, in_observables
@@ -46,6 +46,8 @@ class FittedStream(Saved):
     track: Array
     #: What the stars need added to the model's own track.
     offsets: Array
+    #: The part of them that no change of the orbit or the Galaxy gives.
+    bends: Array
     #: The cold stars' standard deviations, without their errors.
     widths: Array
     #: The model's own.
@@ -60,14 +62,16 @@ class FittedStream(Saved):
     changes: dict[str, list[int]]
 
     @classmethod
-    def of(cls, model: Stream, line: Line, template: Template, best: Solution, judge: Judge) -> Self:
-        """From a ``model``'s ``template`` about a ``line``, its ``best`` smooth fields, and the ``judge`` of them."""
+    def of(cls, model: Stream, line: Line, template: Template, fit: Judgement, judge: Judge) -> Self:
+        """From a ``model``'s ``template`` about a ``line``, the ``fit`` of its freedom, and the ``judge`` of it."""
+        prior, best = fit
+        bends = np.matvec(prior.shapes[:WIDTHS, :, :OWN], best.terms[:WIDTHS, :OWN])
         offsets, widths = best.fields[:WIDTHS], np.exp(best.fields[WIDTHS:HOT])
         track = line.at(nodes_of(model)) + template.mean + offsets
         stars = np.full((4, judge.n_stars), np.nan)
         stars[:, judge.rows] = *best.kinds, (1 - best.kinds.sum(axis=0)).clip(0, 1), best.logs
         hot_share = float(1 / (1 + np.exp(-best.fields[HOT, 0])))
-        return cls(model, track, offsets, widths, template.widths, hot_share, stars[:3], stars[3], judge.changes)
+        return cls(model, track, offsets, bends, widths, template.widths, hot_share, stars[:3], stars[3], judge.changes)
 
     @property
     def nodes(self) -> Array:
@@ -80,7 +84,7 @@ class FittedStream(Saved):
         if (foreign := np.nanmean(self.kinds[2])) > _MOST_FOREIGN:
             found.append(f"{foreign:.0%} of the stars are far from the fitted stream")
         for what, values, most in (
-            ("its {} lies {:.2g} {} off the best orbit's", self.offsets, _MOST_OFFSET),
+            ("its {} lies {:.2g} {} off the best orbit's", self.bends, _MOST_OFFSET),
             ("its spread in {} is {:.2g} {}, more than a thin stream's", self.widths, _MOST_WIDTH),
         ):
             sizes, limits = (np.sqrt(np.mean(each**2, axis=1)) for each in (values, self._sizes(most)))

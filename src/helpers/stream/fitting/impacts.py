@@ -30,7 +30,7 @@ from helpers.survey.stars import COLUMNS
 
 #: The Bayes factors that make a detection, and a hint.
 STRONG, SLIGHT = 20.0, 3.0
-_RUNS, _MOST_ROUNDS, _SAMPLES = 2, 70, 10_000
+_RUNS, _MOST_ROUNDS, _SAMPLES = 2, 120, 10_000
 _TILT_STARS = 1500
 _CHECKPOINTS = "likelihoods-*.npz"
 

@@ -10,7 +10,7 @@ from helpers.stream.fitting.freedom import NODES
 from helpers.stream.fitting.likelihood import Observed
 from helpers.stream.fitting.stars import Stars
 from helpers.stream.fitting.templates import Template, nodes_of, place_of
-from helpers.stream.fitting.track import Line, in_observables
+from helpers.stream.fitting.track import Track, in_observables
 from helpers.stream.members import settle_errors
 from helpers.survey.stars import DISTANCE, PHI1, PM1, PM2
 
@@ -33,8 +33,8 @@ class Judgement(NamedTuple):
 class Judge:
     """Holds the stars as offsets from one line. With ``most``, it scores only so many: the best measured."""
 
-    def __init__(self, stars: Stars, line: Line, most: int | None = None) -> None:
-        values, errors = stars.values.copy(), stars.errors.copy()
+    def __init__(self, stars: Stars, fitted: Track, most: int | None = None) -> None:
+        line, values, errors = fitted.line, stars.values.copy(), stars.errors.copy()
         track = line.at(values[PHI1])
         offsets, distances = values[1:] - track, track[DISTANCE - 1]
         widths = in_observables(_THINNEST, np.median(distances)).tolist()
@@ -59,11 +59,12 @@ class Judge:
         self.stars = Observed(*(np.ascontiguousarray(each[self.rows]) for each in everyone))
         self.counts = selection.count_table(everyone.place, NODES)
         self._bends = in_observables(_BENDS, line.at(nodes_of(stars.patch))[DISTANCE - 1])
+        self._orbit = fitted.slopes(stars.patch, nodes_of(stars.patch))
 
     def __call__(self, template: Template, scale: float = 1.0, drawn: tuple[Array, Array] | None = None) -> Judgement:
         """With bends of this ``scale``. It is ``drawn`` as some tracers and their mean; by default, its own."""
         tracers, mean = drawn or (template.tracers, template.mean)
-        prior = freedom.prior_about(template.widths, scale * self._bends, template.steps, template.progenitor)
+        prior = freedom.prior_about(template.widths, scale * self._bends, self._orbit, template.steps, template.progenitor)
         model = self.stars, tracers, mean, prior
         best = freedom.solve(*model, freedom.opening(*model), _ENOUGH, -np.inf, _MOST_PASSES)
         counted = best.log_evidence + selection.log_counts(self.counts, tracers, NODES)

@@ -15,15 +15,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from helpers.dynamics.compiler import inline, summing_kernel
+from helpers.dynamics.compiler import inline, kernel, summing_kernel
 from helpers.dynamics.units import Array, single
 
 #: The rows of a model's smooth fields: five offsets, the logs of five widths, and the log odds of being hot.
-OFFSETS, WIDTHS, HOT, N_FIELDS = 0, 5, 10, 11
+WIDTHS, HOT, N_FIELDS = 5, 10, 11
 #: The hot stars' width, over the cold ones'.
 HOT_WIDTH = 3.5
 _BINARIES, _BINARY_SPEED = 0.04, 8.0  # their share, and the half width of their velocities in km/s
-_VR = 4
+#: Tracers must be in order of these bins along the stream.
+BINS_PER_NODE = 4
+_VR, _LANES = 4, 8
 
 
 class Observed(NamedTuple):
@@ -66,10 +68,13 @@ def _precisions(stars: Observed, i: int, widths2: Array, scale2: float, out: Arr
 @summing_kernel
 def _sum_over_tracers(near: tuple, star: tuple, precisions: tuple, mix: tuple, sums: Array) -> tuple[float, float]:
     """The density and the likelihood. Fills ``sums`` (3, 5) with each observable's weight, pull and squared pull."""
-    places, weights, z0, z1, z2, z3, z4 = near
+    tracers, first, last = near
+    places, weights, z0, z1, z2, z3, z4 = (
+        tracers[0], tracers[1], tracers[2], tracers[3], tracers[4], tracers[5], tracers[6]
+    )  # fmt: skip
     (at, y0, y1, y2, y3, y4), (p0, p1, p2, p3, p4, cross), (alone, binary) = star, precisions, mix
     density = total = total4 = a0 = a1 = a2 = a3 = a4 = b0 = b1 = b2 = b3 = b4 = single(0)
-    for j in range(len(places)):
+    for j in range(np.uint64(first), np.uint64(last)):
         weight = weights[j] * max(single(1) - abs(places[j] - at), single(0))
         r0, r1, r2, r3, r4 = y0 - z0[j], y1 - z1[j], y2 - z2[j], y3 - z3[j], y4 - z4[j]
         u0, u1, u2, u3, u4 = p0 * r0, p1 * r1, p2 * r2 + cross * r3, p3 * r3 + cross * r2, p4 * r4
@@ -84,19 +89,25 @@ def _sum_over_tracers(near: tuple, star: tuple, precisions: tuple, mix: tuple, s
     return density, total
 
 
-@summing_kernel
+@kernel
 def score(stars: Observed, tracers: Array, mean: Array, fields: Array) -> tuple[Array, Array, Array, Array]:
     """Each star's log likelihood and its chances of being cold and hot; and the slopes and information of the fields.
 
-    ``tracers`` (7, m) are float32 rows of place, which rises to within a quarter of a node, of weight, and of five
-    offsets. Weights sum to one for each node, on average. ``mean`` (5, nodes) is their mean track, and ``fields`` is
-    (`N_FIELDS`, nodes).
+    ``tracers`` (7, m) are float32 rows of place, of weight, and of five offsets. Weights sum to one for each node, on
+    average. ``mean`` (5, nodes) is their mean track, and ``fields`` is (`N_FIELDS`, nodes).
     """
     n, nodes = len(stars.place), fields.shape[1]
-    logs, kinds, slopes, information = np.empty(n), np.empty((2, n)), np.zeros_like(fields), np.zeros_like(fields)
-    widths2, cold, hot, y, pulls = np.empty(5), np.empty(5), np.empty(5), np.empty(5), np.empty(5)
-    sums, own, powers = np.empty((3, 5)), np.empty((2, N_FIELDS)), np.exp(fields[WIDTHS:])
-    firsts, lasts = np.searchsorted(tracers[0], stars.place - 1.25), np.searchsorted(tracers[0], stars.place + 1.25)
+    found = np.empty(n), np.empty((2, n)), np.zeros_like(fields), np.zeros_like(fields)
+    edges = np.searchsorted(tracers[0], np.arange((nodes + 2) * BINS_PER_NODE) / BINS_PER_NODE - 1)
+    _score(stars, (tracers, edges, mean, fields, np.exp(fields[WIDTHS:])), np.empty((10, N_FIELDS)), found)
+    return found
+
+
+@summing_kernel
+def _score(stars: Observed, model: tuple, scratch: Array, found: tuple) -> None:
+    (tracers, edges, mean, fields, powers), (logs, kinds, slopes, information) = model, found
+    widths2, cold, hot, y, pulls = scratch[0], scratch[1], scratch[2], scratch[3], scratch[4]
+    sums, own, n, nodes = scratch[5:8], scratch[8:], len(logs), fields.shape[1]
     for i in range(n):
         left = min(int(stars.place[i]), nodes - 2)
         right = stars.place[i] - left
@@ -109,10 +120,11 @@ def score(stars: Observed, tracers: Array, mean: Array, fields: Array) -> tuple[
         cross, vr_peak, peak = _precisions(stars, i, widths2, 1.0, cold)
         reach2 = _BINARY_SPEED**2 + stars.variances[i, _VR]
         binary = _BINARIES * math.sqrt(reach2) / (math.pi * (reach2 + pulls[_VR] ** 2)) if cold[_VR] > 0 else _BINARIES
-        a, b = firsts[i], lasts[i]
-        t = tracers
+        its_bin = int(stars.place[i] * BINS_PER_NODE)
+        first, last = edges[its_bin], edges[its_bin + 2 * BINS_PER_NODE + 1]
+        last = min(last + (first - last) % _LANES, tracers.shape[1])  # those beyond have no weight
         density, if_cold = _sum_over_tracers(
-            (t[0, a:b], t[1, a:b], t[2, a:b], t[3, a:b], t[4, a:b], t[5, a:b], t[6, a:b]),
+            (tracers, first, last),
             (single(stars.place[i]), single(y[0]), single(y[1]), single(y[2]), single(y[3]), single(y[4])),
             (single(cold[0]), single(cold[1]), single(cold[2]), single(cold[3]), single(cold[4]), single(cross)),
             (single((1 - _BINARIES) * vr_peak), single(binary)),
@@ -143,4 +155,3 @@ def score(stars: Observed, tracers: Array, mean: Array, fields: Array) -> tuple[
             for node, share in ((left, 1 - right), (left + 1, right)):
                 slopes[f, node] += share * own[0, f]
                 information[f, node] += share * own[1, f]
-    return logs, kinds, slopes, information

@@ -136,7 +136,7 @@ def _impulses(past: Array, site: Array, subhalo: Array) -> Array:
 def displacements(history: History, responses: Array, subhalo: Array, time: float, place: float) -> Array:
     """(tracers, 6): how far a fly-by ``time`` Gyr ago, at a ``place``, has moved each one's place and offsets.
 
-    The progenitor's state today is given, so its own move, in the last row, is taken from all the others.
+    The progenitor's state today is given, so its own slide, in the last row, is taken from all the others.
     """
     places, moves = history.tracers[0], np.zeros((history.tracers.shape[1], 6), single)
     when, left = time * N_TIMES / OLDEST, min(int(place), NODES - 2)
@@ -149,5 +149,5 @@ def displacements(history: History, responses: Array, subhalo: Array, time: floa
             a, b, c = share * kicks[0, j], share * kicks[1, j], share * kicks[2, j]
             for row in range(6):
                 moves[j, row] += a * table[slot, 0, row] + b * table[slot, 1, row] + c * table[slot, 2, row]
-    moves[:-1] -= moves[-1].copy()
+    moves[:-1, 0] -= moves[-1, 0]
     return moves

@@ -45,7 +45,7 @@ class Smooth(NamedTuple):
 
 
 def _progenitors(stars: Stars, track: Track, seed: int) -> list[Progenitor]:
-    judge, found = Judge(stars, track.line, _MOST_RANKED), []
+    judge, found = Judge(stars, track, _MOST_RANKED), []
     places = stars.patch.window[0] + PLACES * np.ptp(stars.patch.window)
     places = places[(track.line.points[PHI1, 0] <= places) & (places <= track.line.points[PHI1, -1])].tolist()
     with progress(len(places), "places") as report:
@@ -80,8 +80,8 @@ def find(stars: Stars, seed: int) -> Smooth:
 
 
 def describe(smooth: Smooth, seed: int) -> FittedStream:
-    judge, (model, template) = Judge(smooth.stars, smooth.track.line), _best(smooth, seed)
-    best = max((judge(template, scale).best for scale in BEND_SCALES), key=lambda each: each.log_evidence)
+    judge, (model, template) = Judge(smooth.stars, smooth.track), _best(smooth, seed)
+    best = max((judge(template, scale) for scale in BEND_SCALES), key=lambda each: each.best.log_evidence)
     return FittedStream.of(model, smooth.track.line, template, best, judge)
 
 

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.interpolate import CubicSpline
 from scipy.optimize import least_squares
+from scipy.stats import theilslopes
 
 from helpers.dynamics.units import GYR, MAS_PER_YEAR, MYR, Array
 from helpers.stream.fitting.stars import Stars
@@ -27,6 +28,7 @@ _DISTANCES, _VELOCITIES = np.geomspace(2.5, 60, 7), (-200.0, 0.0, 200.0)  # star
 _FASTEST, _TOO_FAST = 400.0, 30.0  # km/s; and the excess that costs one sigma
 #: How far a stream may stray from the line: kpc, a share of the distance, and km/s.
 _TOLERANCES = (0.06, 0.025, 2.0, 2.0, 3.0)
+_ORBIT_FREEDOM, _SMALL = (1.0, 0.15, 20.0, 20.0, 20.0), 0.02  # in the same units; and a share of them
 _INDEPENDENT, _MOST_FITTED = 12, 400  # stretches that stray apart; and stars, in each observable
 
 
@@ -100,13 +102,26 @@ class Track(NamedTuple):
     def galaxy(self) -> Galaxy:
         return galaxy_at(self.freedom)
 
+    def slopes(self, patch: SkyPatch, phi1: Array) -> Array:
+        """(5, n, 8): how the line moves at ``phi1``, for a sigma of its point's observables and of its Galaxy's."""
+        nudges = np.c_[np.zeros(5), np.diag(_SMALL * in_observables(_ORBIT_FREEDOM, self.star[DISTANCE]))]
+        moved = [line_through(self.star + each, patch, self.galaxy).at(phi1) for each in nudges]
+        by_orbit = (np.array(moved) - self.line.at(phi1)) / _SMALL
+        return np.ascontiguousarray(np.vstack([by_orbit, _by_galaxy(self.star, patch, phi1)]).transpose(1, 2, 0))
+
+
+def _by_galaxy(star: Array, patch: SkyPatch, phi1: Array) -> Array:
+    """(3, 5, n): how the line through a point moves, for a sigma of each of the Galaxy's three."""
+    others = [galaxy_at(tuple(each)) for each in _NUDGE * np.vstack([np.zeros(3), np.eye(3)])]
+    lines = np.array([line_through(star, patch, each).at(phi1) for each in others])
+    return (lines[1:] - lines[0]) / _NUDGE
+
 
 def _local(phi1: Array, values: Array, at: float) -> float:
     """A robust straight line's value, through the measured stars that are nearest."""
     phi1, values = phi1[np.isfinite(values)] - at, values[np.isfinite(values)]
     near = np.abs(phi1).argsort()[: np.clip(len(phi1) // 3, 6, 200)]
-    runs, rises = (np.subtract.outer(each[near], each[near]) for each in (phi1, values))
-    slope = np.median(rises[runs > 0] / runs[runs > 0]) if len(near) > 4 and runs.any() else 0
+    slope = theilslopes(values[near], phi1[near]).slope if len(near) > 4 and np.ptp(phi1[near]) else 0
     return float(np.median(values[near] - slope * phi1[near])) if len(near) else np.nan
 
 
@@ -171,10 +186,7 @@ class TrackFitter:
         wanted, star, freedom = self.values, track.star, np.array(track.freedom)
         if nodes is not None and offsets is not None:
             wanted = wanted - self._pick(np.array([np.interp(self.phi1, nodes, row) for row in offsets]))
-        others = [galaxy_at(tuple(each)) for each in _NUDGE * np.vstack([np.zeros(3), np.eye(3)])]
-        lines = np.array([self._pick(line_through(star, self.patch, each).at(self.phi1)) for each in others])
-        _, star, freedom = self._solve(
-            star, track.galaxy, _BEFORE_THE_LMC, wanted, freedom, (lines[1:] - lines[0]) / _NUDGE
-        )
+        slopes = np.array([self._pick(each) for each in _by_galaxy(star, self.patch, self.phi1)])
+        _, star, freedom = self._solve(star, track.galaxy, _BEFORE_THE_LMC, wanted, freedom, slopes)
         sigmas = tuple(freedom.round(2).tolist())
         return Track(star, sigmas, line_through(star, self.patch, galaxy_at(sigmas)))
