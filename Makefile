@@ -63,7 +63,7 @@ infer: environment ## Write a report and posterior samples for CATALOG=members.c
 example: environment ## Write a simulated catalogue to data/example.csv
 	@$(BIN)/python -m helpers example --replace data/example.csv
 
-aau: environment ## Fetch the real AAU's members, or take them from AAU=folder, and add their chapter to the book
+aau: environment ## Fetch the real AAU's members, or take them from AAU=folder, report on them, and build the book
 	@$(BIN)/python -m helpers aau --folder="$$GIVEN_AAU" $(BOOK)
 
 studies: environment ## Run the long experiments, or those that STUDIES names, into data/studies

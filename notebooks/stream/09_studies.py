@@ -1,7 +1,7 @@
 # %% [markdown]
 # # What limits the posteriors
 #
-# *Is it the simulations, the features, the network or the time? And how often is a stream misjudged?* These are
+# *Is it the simulations, the features, the network or the time? And how often is a stream refused?* These are
 # [studies](../../book/running.md#studies), too long for a build, so this page shows their stored results. Each links to the
 # notebook that ran it. Gains are on test streams.
 
@@ -159,101 +159,6 @@ page.table(header, rows, measured="refusals")
 page.say(f"*{refusals.origin}*")
 
 # %% [markdown]
-# ## False and true detections
-#
-# [A report](12_members.py) detects an impact only if it beats both the model's own stream, as the network finds, and a smooth
-# track. [This study](../studies/detection.py) tries that rule on gala's streams, in other Galaxies, and on ours.
-
-# %%
-detection, tally = load_study("detection"), {}
-for group in ("quiet", "hit in ours", "hit in gala"):
-    fitting = detection.where(group=group, fits=True)
-    detected = detection.where(group=group, detected=True)
-    ranks = np.array([row["mass_rank"] for row in detected if "mass_rank" in row])
-    tally[group] = (
-        len(detection.where(group=group)),
-        sum(stream.BayesFactor(row["over_model"], 0).strong for row in fitting),
-        len(detected),
-        *(np.sum(np.abs(ranks - 0.5) < level / 2) for level in (0.68, 0.95)),
-    )
-
-# %% tags=["hide-input"]
-tried, alone, false, *_ = tally["quiet"]
-page.table(
-    [
-        *("Streams", "Tried", "The network alone detects", "Detected"),
-        *("The mass is in its 68% interval", "In its 95%"),
-    ],
-    [
-        ("gala's, with no impact", tried, alone, f"**{false}**", "", ""),
-        ("Ours, hit", *tally["hit in ours"]),
-        ("gala's, hit", *tally["hit in gala"]),
-    ],
-    measured="detection",
-)
-page.say(f"""*The impacts are those of the prior that change velocities by over {detection.settings["least_impulse"]:g} km/s.
-{detection.origin}*""")
-
-# %% [markdown]
-# ## Star by star
-#
-# [`stream.fit`](../../book/stream/fitting.md) needs no network. [This study](../studies/star_by_star.py) tries it on gala's streams.
-
-# %%
-fits = load_study("star_by_star")
-
-
-def held(rows, name):
-    return sum(abs(row[f"{name}_rank"] - 0.5) < 0.95 / 2 for row in rows)
-
-
-# %% tags=["hide-input"]
-rows = []
-groups = {
-    "quiet": "None",
-    "marked": "A visible mark",
-    "hit": "Heavy",
-}
-for group, words in groups.items():
-    tried_here, found = (
-        fits.where(group=group),
-        fits.where(group=group, detected=True),
-    )
-    logs = [row["log_bayes_factor"] for row in tried_here]
-    passed = (
-        sum(row[test] for row in tried_here) for test in ("converged", "fits")
-    )
-    inside = ", ".join(str(held(found, name)) for name in ("mass", "time", "phi1"))
-    rows.append(
-        (
-            *(words, len(tried_here), *passed, f"**{len(found)}**"),
-            f"{min(logs):.1f} to {max(logs):.1f}",
-            inside if found and group != "quiet" else "",
-            f"{np.median([row['seconds'] for row in tried_here]):.0f}",
-        )
-    )
-page.table(
-    [
-        *(
-            "Impact",
-            "Tried",
-            "Converged",
-            "Fitted",
-            "Detected",
-            "ln B",
-        ),
-        *("Held", "Core-s"),
-    ],
-    rows,
-    measured="star-by-star",
-)
-lightest, heaviest = np.divide(fits.settings["marked_masses"], 1e6)
-page.say(f"""*"Held" counts the detections whose mass, time and place are in their 95% intervals, and the cost is a median.
-Each subhalo kicks by over {fits.settings["least_kick"]:g} km/s. The marks stray by {fits.settings["least_mark"]:g} stream widths, and are
-from {lightest:g} to {heaviest:g} million M☉. The heavy impacts are from {fits.settings["least_mass"] / 1e6:g} million up, seen or not.
-{fits.origin}*""")
-
-# %% [markdown]
 # ## Answer
 
 # %% tags=["remove-input"]
@@ -262,6 +167,4 @@ within {first_ahead["seconds"]:.0f} s, at least **{theirs["seconds"] / first_ahe
 {ours[-1]["gain"]:.1f} in {ours[-1]["seconds"] / 60:.0f} minutes; the paper's own GPU run reached
 {stream.PAPER["gain"]["ideal_6d"]:.1f}. One seed is worth {worth["ideal_6d"]:.1f} nats in `ideal_6d` and {worth["ideal_2d"]:.1f}
 in `ideal_2d`. On its short runs, tuning finds {tuned:.1f} nats more than the shipped settings, which were chosen for far longer
-runs. What no amortised network reaches, [refinement](08_refinement.py) does.
-
-Of {tried} quiet streams in other Galaxies, the network alone would detect an impact in {alone}, and a report does in {false}.""")
+runs. What no amortised network reaches, [refinement](08_refinement.py) does.""")

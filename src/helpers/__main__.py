@@ -44,7 +44,7 @@ def _parser() -> argparse.ArgumentParser:
     book = commands.add_parser("book", help="run the stale notebooks and render the site")
     book.set_defaults(command="book", failure="The book was not built")
 
-    infer = commands.add_parser("infer", help="write a report and posterior samples for a catalogue of AAU members")
+    infer = commands.add_parser("infer", help="write a report and posterior samples for a stream's members")
     infer.add_argument("catalog", help="CSV or other delimited text, ECSV, FITS, VOTable, IPAC, MRT or HDF5")
     infer.add_argument("--columns", type=_columns, default={}, help='the file\'s own names, such as "vr=V_helio"')
     infer.add_argument("--index", type=lambda text: int(text) if text else None, help="which of several tables")
@@ -56,9 +56,9 @@ def _parser() -> argparse.ArgumentParser:
     example.add_argument("--replace", action="store_true", help="write over a file of that name")
     example.set_defaults(command="example", failure="No example was written")
 
-    aau = commands.add_parser("aau", help="fetch the real AAU's members, report on them, and add their chapter")
+    aau = commands.add_parser("aau", help="fetch the real AAU's members, report on them, and build the book")
     aau.add_argument("--folder", default="", help="one that has Li et al.'s files already")
-    aau.set_defaults(command="aau", failure="The real AAU's chapter was not added")
+    aau.set_defaults(command="aau", failure="The real AAU's report or the book was not made")
 
     studies = commands.add_parser("studies", help="run the long experiments, and write their results in data/studies")
     studies.add_argument("--only", type=_names, default=[], help="names separated by spaces; all of them by default")

@@ -17,6 +17,10 @@ class Cube:
     """Its prior is zero beyond one in the last coordinate."""
 
     box = Box((0,) * D, (1,) * (D - 1) + (2,), (False,) * D)
+    jumps, discrete, strides = ((0, 1),), (), (0.1,) * D
+
+    def promise(self, points):
+        return np.where(points[:, 1] < 0.4, 1, 0.1)  # it favours the first peak, which must gain nothing by that
 
     def draw(self, n, rng):
         return rng.random((n, D))
@@ -65,7 +69,7 @@ def test_runs_that_found_other_peaks_are_doubted(runs):
 
 
 def test_a_run_that_missed_a_peak_follows_the_one_that_found_it(runs):
-    blind = searched(lambda points: peaks(points, []), 2, rounds=8)
+    blind = searched(lambda points: peaks(points, []), 2, rounds=18)
     blind.log_likelihood = peaks
     own, lead = evidence.leads([runs[0], blind])
     assert own is None

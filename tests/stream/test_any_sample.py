@@ -9,12 +9,11 @@ from astropy.table import Table, vstack
 
 from helpers import stream
 from helpers.stream import forecasting
-from helpers.stream.checks import matched_streams, predictive
 from helpers.stream.members import read_members
 from helpers.stream.mock_catalog import write_mock_catalog
 from helpers.stream.shipped import shipped
 from helpers.survey.nuisances import Nuisances
-from helpers.survey.stars import Sample, in_window
+from helpers.survey.stars import in_window
 
 FLAWS = Nuisances()
 AAU, MOCK = stream.AAU, stream.MOCK_AAU
@@ -101,26 +100,9 @@ def test_a_hole_in_the_footprint_is_not_taken_for_an_impact():
     """The hole is where the impact's own gap would be."""
     seen = stream.observe(stream.simulate(None, seed=0), "future_combined", seed=0)
     holed = seen[np.abs(seen["phi1"] - TRUTH[-1]) > 1.5]
-    kicks = [
-        stream.impulse(stream.PRIOR.thetas(shipped("flexible").posterior(t).sample(2000, 0))) for t in (seen, holed)
-    ]
-    assert np.median(kicks[1]) < 2 * np.median(kicks[0]) < 0.3  # the mock's is 3.7 km/s
-
-
-def checked(sample, thetas, flaws=FLAWS):
-    impacts, rng = [*map(shipped("real_stream").prior.impact, thetas)], np.random.default_rng(0)
-    return predictive.check(sample, matched_streams.streams_for(sample, impacts, AAU, rng), AAU, flaws, rng)
-
-
-def test_the_predictive_check_passes_the_truth_and_fails_a_wrong_place_or_a_hot_stream(members):
-    sample = read_members(members, AAU, FLAWS).sample
-    true = checked(sample, [TRUTH] * 3)
-    assert true.problems() == []
-    assert true.dispersions[[0, 4]] == pytest.approx([0.22, 3], rel=0.45)
-    assert "the track in phi2 is not reproduced" in checked(sample, [np.append(TRUTH[:-1], 0.0)] * 3).problems()
-    sample.values[5] += np.random.default_rng(0).normal(0, 15, sample.values.shape[1])
-    assert checked(sample, [TRUTH] * 3).problems() == ["the scatter in vr is more than is allowed for"]
-    assert checked(sample, [TRUTH] * 3, Nuisances(most_dispersion=(0.5, 1.2, 0.1, 0.1, 20))).problems() == []
+    drawn = (stream.PRIOR.thetas(shipped("flexible").posterior(t).sample(2000, 0)) for t in (seen, holed))
+    kicks = [stream.FlyBys.kicks(np.c_[10 ** each[:, :2], each[:, 2:]]) for each in drawn]
+    assert np.median(kicks[1]) < 2 * np.median(kicks[0]) < 0.6  # the mock's is 7.5 km/s
 
 
 def test_the_subhalo_is_where_the_authors_simulator_leaves_it(reference):
@@ -191,25 +173,6 @@ def test_gaias_releases_scale_as_pygaias():
 @pytest.mark.parametrize(("shares", "mass"), [([0.2, 0.58, 0.78], 10**7.5), ([1, 1, 1], 1e6), ([0, 0, 0], np.inf)])
 def test_the_lightest_measurable_mass_is_interpolated(shares, mass, defined_in):
     assert defined_in("planner").first_measured(np.array([1e6, 1e7, 1e8]), shares) == pytest.approx(mass)
-
-
-@pytest.mark.parametrize(("centres", "shares"), [([-12] * 4, [1]), ([-12, 0, 0, 0], [0.25, 0.75])])
-def test_separate_places_of_impact_are_listed_apart(centres, shares, defined_in):
-    phi1 = np.random.default_rng(0).normal(np.repeat(centres, 2500), 1)
-    peaks = defined_in("members").by_place(Table({"impact_phi1": phi1}))
-    assert [len(peak) / len(phi1) for peak in peaks] == pytest.approx(shares, abs=0.005)
-
-
-def test_the_predictive_check_lets_through_large_samples_that_the_model_made():
-    estimator = shipped("real_stream")
-    campaign, (member,), alarms = stream.Campaign(prior=estimator.prior, seed=5), estimator.members, 0
-    for index in range(6):
-        rng = campaign.rng("test", index, "check")
-        stars = FLAWS.spoil(campaign.stars("test", index)[:, :2500], AAU, rng)
-        sample = Sample(stars, np.zeros_like(stars))
-        thetas = estimator.density(member.features(sample, member.survey)[0]).draw(30, rng).theta
-        alarms += bool(checked(sample, thetas).problems())
-    assert alarms <= 1
 
 
 def test_each_kind_of_sample_is_as_it_says(mock_stars):

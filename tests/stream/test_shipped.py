@@ -11,7 +11,7 @@ from astropy.table import Table
 
 from helpers import stream
 from helpers.inference.ranks import coverage, ranks_of
-from helpers.stream import aau
+from helpers.stream import real_catalogs
 from helpers.stream.checks import edges
 from helpers.stream.checks.gala_streams import gala_stream
 from helpers.stream.scenarios import PAPER_SCENARIOS, SURVEYS
@@ -133,7 +133,7 @@ def test_a_smooth_stream_in_another_galaxy_is_refused(seed):
 
 
 def test_the_real_aau_is_refused_by_all_but_real_stream(tmp_path, reference):
-    aau.join(reference / "li2021", tmp_path / "aau.ecsv")
+    real_catalogs.join(reference / "li2021", tmp_path / "aau.ecsv")
     stars = stream.read_catalog(tmp_path / "aau.ecsv")
     with pytest.raises(ValueError, match=r"stray from it in phi2.*real_stream"):
         load("flexible").posterior(stars)

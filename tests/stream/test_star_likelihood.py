@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy import stats
+from scipy import linalg, stats
 
 from helpers import stream
-from helpers.stream.fitting import coordinates, freedom, likelihood, response, selection, templates, track
+from helpers.stream.fitting import coordinates, freedom, likelihood, response, selection, tables, templates, track
 from helpers.stream.fitting.freedom import NODES
 from helpers.stream.model.grid import make_grid
 
@@ -76,12 +76,26 @@ def test_two_tracks_at_one_place_beat_one_wide_one():
 
 
 @given(st.integers(0, 10**6))
-def test_the_small_solver_is_lapacks(seed):
-    rng = np.random.default_rng(seed)
-    root, vector = rng.normal(size=(30, 12)) * 10 ** rng.uniform(-2, 3), rng.normal(size=30)
-    whole, found = root @ root.T + np.eye(30), vector.copy()
-    assert freedom._solve_in_place(root @ root.T, found) == pytest.approx(np.linalg.slogdet(whole)[1] / 2)
-    assert found == pytest.approx(np.linalg.solve(whole, vector), rel=1e-5, abs=1e-7)
+def test_a_step_of_the_freedom_is_that_of_one_dense_system(seed):
+    rng, own, offsets = np.random.default_rng(seed), freedom.OWN, np.tile(WIDTHS[:, None], NODES)
+    orbit = 10 * offsets[..., None] * rng.normal(size=(5, NODES, 8))
+    prior = freedom.prior_about(offsets, 2 * offsets, orbit, WIDTHS, rng.uniform(0, NODES))
+    scales = np.r_[1 / WIDTHS, np.ones(6)][:, None]
+    information, slopes = scales**2 * rng.uniform(0, 20, (11, NODES)), 0.1 * scales * rng.normal(size=(11, NODES))
+    terms = np.c_[0.01 * rng.normal(size=(11, own)), np.tile(np.r_[rng.normal(size=8), 0, 0], (11, 1))]
+    terms[-1, 1:] = terms[5:, own:] = 0
+    step, gain, penalty = freedom._step(prior, terms, slopes, information)
+
+    shapes = np.c_[linalg.block_diag(*prior.shapes[..., :own]), np.vstack(prior.shapes[..., own:])]
+    matrix = shapes.T * information.ravel() @ shapes + np.eye(shapes.shape[1])
+    slope = slopes.ravel() @ shapes - np.r_[terms[:, :own].ravel(), terms[0, own:]]
+    dense = np.linalg.solve(matrix, slope)
+    assert np.r_[step[:, :own].ravel(), step[4, own:]] == pytest.approx(dense, abs=1e-7)
+    assert (gain, penalty) == pytest.approx((slope @ dense / 2, np.linalg.slogdet(matrix)[1] / 2))
+
+    change = WIDTHS[:, None] * rng.normal(size=(5, NODES))
+    pulled = freedom._step(prior, 0 * terms, np.r_[information[:5] * change, 0 * slopes[5:]], information)[0]
+    assert freedom.absorption(prior, information) @ change.ravel() == pytest.approx(pulled[:5].ravel(), abs=1e-4)
 
 
 def test_a_survey_can_hide_stars_but_cannot_make_them():
@@ -112,6 +126,21 @@ def test_the_priors_density_is_that_of_its_draws_in_the_samplers_coordinates():
     uniform = coordinates.subhaloes(rng.uniform(low, high, (100_000, 6)))
     volume = np.prod(high - low) * np.isfinite(prior.log_density(uniform, 220)).mean()
     assert np.mean(inside * np.exp(-logs)) == pytest.approx(volume, rel=0.05)
+
+
+def test_the_weights_give_each_mass_its_rate_of_fly_bys():
+    """Erkal et al.'s rate goes as the number of subhaloes times the largest impact parameter, here M^-0.9 M^0.5."""
+    prior = stream.FlyBys()
+    mass = prior.draw(200_000, 220, np.random.default_rng(0))[:, 0]
+    rates = np.histogram(np.log10(mass), range(5, 10), weights=prior.weights(mass))[0]
+    assert np.diff(np.log10(rates)) == pytest.approx([-0.4] * 3, abs=0.02)
+
+
+@pytest.mark.parametrize(("times", "shares"), [([0.4] * 4, [1]), ([0.4, 0.7, 0.7, 0.7], [0.75, 0.25])])
+def test_separate_peaks_are_separate_modes_and_the_likeliest_is_first(times, shares):
+    rng = np.random.default_rng(0)
+    modes = tables.modes(rng.normal(np.repeat(times, 2500), 0.02), rng.normal(20, 1.5, 10_000))
+    assert np.bincount(modes)[1:] / len(modes) == pytest.approx(shares, abs=0.005)
 
 
 @pytest.mark.parametrize("fields", [{"mass": (1e9, 1e5)}, {"dispersion": 0}, {"mass": (1, 10)}, {"widest": np.nan}])
@@ -146,7 +175,7 @@ def test_the_tabulated_response_moves_the_track_as_the_simulator_does(name, hit)
     fast, fast_shares = means(history.tracers[0, :-1] + moves[:-1, 0], (history.tracers[2:] + moves[:, 1:].T)[:, :-1])
     quiet, quiet_shares = means(history.tracers[0], history.tracers[2:])
     kept, widths = (shares > 0.01) & (fast_shares > 0.01), np.median(template.widths, axis=1)
-    line = np.vander(np.flatnonzero(kept), 2)  # the fit leaves a shift and a tilt to the orbit
+    line = np.vander(np.flatnonzero(kept), 2)  # the simulator holds the progenitor still
     missed, effect = (np.linalg.lstsq(line, (each - full).T[kept] / widths)[1].sum() ** 0.5 for each in (fast, quiet))
     assert missed < 0.5 * effect
     if abs(hit.w_perp) > 100:  # a slow subhalo also stays near the stream, and changes its whole history

@@ -1,10 +1,9 @@
 """The evidence and the posterior of a likelihood that is flat but for narrow peaks, by adaptive importance sampling.
 
-Every point that was ever drawn is kept, and weighted against all the proposals at once (Cornuet et al. 2012,
-arXiv:0907.1254). The proposals are mixtures. At first they climb: each is fitted to the best points so far, in each of
-several niches, so that one peak does not draw all from the others. Then they settle: each is fitted to the posterior,
-with its greatest weights cut down, and gains a component at each of those (Raftery & Bao 2010, Biometrics 66, 1162).
-Two runs climb apart. They then tell each other of their peaks, and must integrate them to the same answer.
+A run first climbs to the `peaks`. Every point that it then draws is kept, and weighted against all its proposals at
+once (Cornuet et al. 2012, arXiv:0907.1254). Each proposal is a mixture that is fitted to the posterior, with its
+greatest weights cut down, and that gains a component at each of those (Raftery & Bao 2010, Biometrics 66, 1162). Two
+runs climb apart. They then tell each other of their peaks, and must integrate them to the same answer.
 """
 
 from collections.abc import Callable, Sequence
@@ -14,37 +13,30 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from scipy.special import logsumexp, softmax
 
-from helpers.inference.box import Box
+from helpers.inference import peaks
 from helpers.inference.importance import Weighted
 from helpers.inference.mixture import Mixture
 from helpers.inference.refinement.proposals import Proposal, resample
 
-_PRIOR_ROUNDS, _POINTS, _FITTED, _COMPONENTS = 4, 2500, 2000, 10
-_ELITE, _MOST_OF_ONE, _SUMMIT, _CUT_DOWN = 400, 120, 15, 200  # points
-_FAIR_START, _MOST_CLIMBS = 6, 36  # rounds
-_STRIDE, _NEGLIGIBLE = 1.1, 16.0
-_HEAVIEST, _FOR_HEAVIEST, _LOOSE, _LOOSE_SCALE = 4, 0.4, 0.1, 0.5  # points; two shares of the draws; of the cube
-_STEADY_ROUNDS, _MOST_DRIFT = 5, 0.4
-_RISING, _OUTCLASSED, _BEHIND = 0.5, 8.0, 2.0  # nats: in a round, below the best niche, and below the best run
+_POINTS, _FITTED, _COMPONENTS, _CUT_DOWN = 2500, 2000, 14, 200
+_SIFTED_ROUNDS, _LED_ROUNDS, _STEADY_ROUNDS = 2, 3, 5
+_HEAVIEST, _FOR_HEAVIEST, _LOOSE, _LOOSE_SCALE = 4, 0.4, 0.08, 0.5  # points; two shares of the draws; of the cube
+_DEPTHS = (8.0, 16.0, np.inf)  # nats below the highest likelihood
+_FIRST_WIDENING = 1.4  # a climber has seen only a part of its peak
+_NEGLIGIBLE, _BEHIND, _MOST_DRIFT = 16.0, 2.0, 0.4  # nats: below the heaviest point, and the best run; and of one run
 #: What each run must reach, and how far the two may differ: in log evidence, and in the share of any one niche.
 ENOUGH_SAMPLES, MOST_DISCORD, MOST_SHARE = 100, 0.7, 0.25
 
 
-class Problem(Protocol):
-    """Points are (n, d), and the prior may be zero in parts of the box."""
-
-    @property
-    def box(self) -> Box: ...
-
+class Problem(peaks.Landscape, Protocol):
     @property
     def jumps(self) -> Sequence[Sequence[int]]:
         """Groups of coordinates in which one peak may differ from another that is otherwise like it."""
 
     def draw(self, n: int, rng: np.random.Generator) -> np.ndarray: ...
 
-    def log_prior(self, points: np.ndarray) -> np.ndarray: ...
-
-    def niches(self, points: np.ndarray) -> np.ndarray: ...
+    def promise(self, points: np.ndarray) -> np.ndarray:
+        """From 0 to 1: how well worth trying each is, at the start."""
 
 
 class _Pool(NamedTuple):
@@ -63,13 +55,22 @@ class Search:
     ) -> None:
         self.problem, self.log_likelihood, self.rng = problem, log_likelihood, rng
         self.proposals: list[Proposal] = []
-        self._heights: dict[int, float] = {}
         #: The log evidence after each round.
         self.history: list[float] = []
-        self.climbing, self.pool = True, self._scored(problem.draw(_PRIOR_ROUNDS * _POINTS, rng))
+        plain = problem.draw(_POINTS, rng)
+        self._sifted = round(_SIFTED_ROUNDS / problem.promise(plain).mean())  # rounds of the prior
+        more = problem.draw(self._sifted * _POINTS, rng)
+        self.pool = self._scored(np.r_[plain, more[rng.random(len(more)) < problem.promise(more)]])
+        self._climb = peaks.climb(problem, log_likelihood, self.pool.points, self.pool.log_likelihoods, rng)
+        self._peaks: np.ndarray | None = None
+
+    @property
+    def climbing(self) -> bool:
+        return len(self.history) < _STEADY_ROUNDS
 
     def log_density(self, points: np.ndarray, log_priors: np.ndarray) -> np.ndarray:
-        each = [np.log(_PRIOR_ROUNDS) + log_priors, *(proposal.log_prob(points) for proposal in self.proposals)]
+        first = np.log1p(self._sifted * self.problem.promise(points)) + log_priors
+        each = [first, *(proposal.log_prob(points) for proposal in self.proposals)]
         return np.log(_POINTS) + logsumexp(each, axis=0)
 
     def _scored(self, points: np.ndarray) -> _Pool:
@@ -83,30 +84,17 @@ class Search:
         points, log_priors, logs, log_densities = self.pool
         return Weighted(points, logs, log_priors + logs - log_densities + np.log(len(logs)))
 
-    def _elite(self) -> np.ndarray:
-        """Log weights that pick the best points of each niche that is still rising, each alike. There may be none."""
-        points, log_priors, logs, log_densities = self.pool
-        order, weights = logs.argsort()[::-1], np.full(len(logs), -np.inf)
-        niches = self.problem.niches(points[order])
-        groups = {int(each): order[niches == each] for each in np.unique(niches)}
-        before, self._heights = self._heights, {key: logs[each[:_SUMMIT]].mean() for key, each in groups.items()}
-        if (rounds := len(self.proposals)) >= _FAIR_START:
-            # The farther behind a niche is, the faster it must rise.
-            top, left = max(self._heights.values()), _MOST_CLIMBS - rounds
-            needed = {key: max(_RISING, (top - _OUTCLASSED - height) / left) for key, height in self._heights.items()}
-            groups = {
-                key: each for key, each in groups.items() if self._heights[key] - before.get(key, 0) > needed[key]
-            }
-        for best in (each[: min(_ELITE // len(groups), _MOST_OF_ONE)] for each in groups.values()):
-            volumes = log_priors[best] - log_densities[best]
-            volumes = np.minimum(volumes, np.median(volumes))
-            weights[best] = volumes - logsumexp(volumes)
-        return weights
-
     def settled(self) -> np.ndarray:
-        """Points of the posterior, with its greatest weights cut down."""
-        weights = self.posterior.log_weights
-        return self.pool.points[resample(np.minimum(weights, np.sort(weights)[-_CUT_DOWN]), _FITTED, self.rng)]
+        """Points of the posterior, with its greatest weights cut down.
+
+        Some are of its highest parts alone, or a peak that is not yet mapped would starve beside a broad, low one.
+        """
+        logs, picks = self.pool.log_likelihoods, []
+        for depth in _DEPTHS:
+            weights = np.where(logs > logs.max() - depth, self.posterior.log_weights, -np.inf)
+            cut = np.sort(weights[np.isfinite(weights)])[-_CUT_DOWN:][0]
+            picks.append(resample(np.minimum(weights, cut), _FITTED // len(_DEPTHS), self.rng))
+        return self.pool.points[np.concatenate(picks)]
 
     def _loosened(self, mixture: Mixture) -> Mixture:
         """With a copy of some component for each of the problem's jumps, which is broad in those coordinates."""
@@ -127,15 +115,15 @@ class Search:
 
     def advance(self, lead: np.ndarray | None = None) -> None:
         """One more round. It also follows the ``lead`` of another run's `settled` points, if it is given any."""
-        weights = self._elite() if self.climbing and len(self.proposals) < _MOST_CLIMBS else np.zeros(0)
-        self.climbing = bool(np.isfinite(weights).any())
-        if self.climbing:
-            picks = self.pool.points[resample(weights, _FITTED, self.rng)]
-        else:
-            picks = self.settled() if lead is None else np.vstack([self.settled(), lead])
+        if self._peaks is None:
+            self._peaks = next(self._climb)
+            return
+        if led := len(self.proposals) < _LED_ROUNDS:
+            lead = self.rng.choice(self._peaks, _FITTED)
+        picks = self.settled() if lead is None else np.vstack([self.settled(), lead])
         proposal = Proposal.fit(self.problem.box, picks, self.rng, _COMPONENTS)
-        if self.climbing:  # one that keeps to its own best points stalls on a ridge
-            mixture = replace(proposal.mixture, roots=proposal.mixture.roots * _STRIDE)
+        if led:
+            mixture = replace(proposal.mixture, roots=proposal.mixture.roots * _FIRST_WIDENING)
         else:
             mixture = self._about_heaviest(proposal)
         self.proposals.append(proposal := replace(proposal, mixture=self._loosened(mixture)))

@@ -1,4 +1,5 @@
 from .markdown import text as text
+from .reports import quick_look as quick_look
 from .reports import source_of as source_of
 from .run import Run as Run
 from .shards import gather as gather

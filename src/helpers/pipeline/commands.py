@@ -99,13 +99,6 @@ def ship(names: Sequence[str]) -> None:
         print(f"Shipped {name}", flush=True)
 
 
-def _report(catalog: Path, out: str = "", **options: Any) -> None:
-    from helpers.pipeline.reports import REPORT, SAMPLES, write_report
-
-    folder, verdict = write_report(catalog, Path(out).expanduser() if out else None, **options)
-    print(f"{verdict}\nThe report is {folder / REPORT}, and the samples are {folder / SAMPLES}", flush=True)
-
-
 def example(path: Path, replace: bool) -> None:
     from helpers.stream.mock_catalog import EXAMPLE, write_mock_catalog
 
@@ -118,19 +111,19 @@ def example(path: Path, replace: bool) -> None:
 def infer(catalog: str, out: str, columns: dict[str, str], index: int | None) -> None:
     if not catalog:
         raise ValueError("Name a file of members, as in: make infer CATALOG=data/example.csv")
+    from helpers.pipeline.reports import REPORT, SAMPLES, write_report
+
     try:
-        _report(Path(catalog).expanduser(), out, columns=columns, index=index)
+        folder, verdict = write_report(
+            Path(catalog).expanduser(), Path(out).expanduser() if out else None, columns, index
+        )
     except ValueError as error:
         raise ValueError(str(error).replace(" in columns=", " in COLUMNS= (or --columns)")) from None
+    print(f"{verdict}\nThe report is {folder / REPORT}, and the samples are {folder / SAMPLES}", flush=True)
 
 
 def aau(folder: str, profile: str, **options: Any) -> None:
-    from helpers.pipeline.contents.stream_jobs import real_catalog
-    from helpers.stream.aau import fetch, join
+    from helpers.stream.real_catalogs import aau_catalog
 
-    catalog = real_catalog(Run(profile))
-    if not folder:
-        fetch(catalog.parent)
-    join(Path(folder or catalog.parent).expanduser(), catalog)
-    _report(catalog, columns={}, real_aau=True)
+    infer(str(aau_catalog(Run(profile).root, folder)), "", {}, None)
     book(profile, **options)

@@ -1,3 +1,8 @@
+from .fits import impact_corner as impact_corner
+from .fits import impact_table as impact_table
+from .fits import interval as interval
+from .fits import mode_table as mode_table
+from .fits import two_fits as two_fits
 from .halo_style import HALO_COLOURS as HALO_COLOURS
 from .halo_style import HALO_LABELS as HALO_LABELS
 from .halo_style import HALO_SYMBOLS as HALO_SYMBOLS

@@ -1,12 +1,7 @@
 from .campaign import Campaign as Campaign
 from .campaign import Observer as Observer
 from .catalog import read_catalog as read_catalog
-from .checks.detection import BayesFactor as BayesFactor
-from .checks.detection import Verdict as Verdict
-from .checks.detection import impulse as impulse
-from .checks.detection import judge as judge
 from .checks.gala_streams import gala_stream as gala_stream
-from .checks.predictive import FitCheck as FitCheck
 from .checks.sample_kinds import SAMPLE_KINDS as SAMPLE_KINDS
 from .checks.sample_kinds import SampleKind as SampleKind
 from .estimator import Estimator as Estimator
@@ -54,6 +49,8 @@ from .paper import kick as kick
 from .posterior import Posterior as Posterior
 from .prior import PRIOR as PRIOR
 from .prior import Prior as Prior
+from .real_catalogs import aau_catalog as aau_catalog
+from .real_catalogs import gd1_catalog as gd1_catalog
 from .scenarios import PAPER_SCENARIOS as PAPER_SCENARIOS
 from .scenarios import SCENARIOS as SCENARIOS
 from .scenarios import SURVEYS as SURVEYS

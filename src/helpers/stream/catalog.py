@@ -10,7 +10,7 @@ from astropy.table import MaskedColumn, Table
 
 from helpers.dynamics.units import Array
 from helpers.stream.checks import slips
-from helpers.stream.model.streams import AAU, Stream
+from helpers.stream.model.streams import AAU, STREAMS, Stream
 from helpers.survey.catalog import choice, names
 from helpers.survey.catalog.choice import Given
 from helpers.survey.catalog.columns import Column, Sheet
@@ -18,10 +18,10 @@ from helpers.survey.catalog.files import open_sheet
 from helpers.survey.catalog.repeats import first_listing, with_best_measurements
 from helpers.survey.catalog.rotations import in_stream_frame, patch_around
 from helpers.survey.catalog.values import Rows, read_values
-from helpers.survey.stars import COLUMNS, DISTANCE, PHI1, Patch, inside_window
+from helpers.survey.stars import COLUMNS, DISTANCE, PHI1, Patch, SkyPatch, inside_window
 
 _RETURNED = (*COLUMNS, *(f"{each}_error" for each in COLUMNS), "pm1_pm2_corr", "membership", "g", "r")
-_LEAST_MEMBERSHIP = 0.5
+_LEAST_MEMBERSHIP, _ALONG = 0.5, 3.0  # and deg of phi2
 
 
 def _load(sheet: Sheet, given: Given) -> Rows:
@@ -68,9 +68,27 @@ def _left_out(stars: Array, membership: Array, patch: Patch) -> dict[str, Array]
     return {"no position": ~placed, "not a member": placed & foreign, "outside the window in phi1": outside}
 
 
+def _recognised(sheet: Sheet, given: Given, rows: Rows) -> Stream | None:
+    """The one of `STREAMS` that most of the members lie along. A file that has only phi1 and phi2 is AAU's."""
+    wanted = {"membership", *(name for form in names.FORMS["position"] for name in form)}
+    only = dict.fromkeys(("distance", "pmra", "vr"), "") | {name: given[name] for name in wanted & given.keys()}
+    places = read_values(choice.choose(sheet.columns, only, None), rows)[0]
+    if "phi1" in places:
+        return AAU
+    for each in STREAMS.values():
+        found = in_stream_frame(places, 2000, each)
+        members = np.isfinite(found["phi2"]) & np.logical_not(places.get("membership", 1) < _LEAST_MEMBERSHIP)
+        along = inside_window(found["phi1"], each) & (np.abs(found["phi2"]) < _ALONG)
+        if 2 * (along & members).sum() > members.sum():
+            return each
+    return None
+
+
 def _read(path: Path, given: Given, index: int | None, model: Stream | None) -> Table:
     with open_sheet(path, partial(choice.has_positions, given=given), index) as sheet:
         rows = _load(sheet, given)
+    known = model or _recognised(sheet, given, rows)
+    model = AAU if known is AAU else model
     chosen = choice.choose(sheet.columns, given, model.progenitor[DISTANCE] if model else None)
     unused, id_column = _unused(sheet, chosen), chosen.pop("source_id", None)
     quantities, notes = read_values(chosen, rows)
@@ -79,7 +97,13 @@ def _read(path: Path, given: Given, index: int | None, model: Stream | None) -> 
         notes["ra" if "ra" in chosen else "ra_b1950"] += f", precessed from the equinox of {equinox}"
     blank = np.full(len(rows.numbers), np.nan)
     membership = quantities.get("membership", blank)
-    patch: Patch = model or patch_around(quantities, equinox or 2000, ~(membership < _LEAST_MEMBERSHIP))
+    if not model and "pm1" in quantities:
+        raise ValueError("it has pm1, whose frame is unknown; give ICRS proper motions, or the stream's model")
+    patch: Patch = model or (
+        SkyPatch(known.rotation)
+        if known
+        else patch_around(quantities, equinox or 2000, ~(membership < _LEAST_MEMBERSHIP))
+    )
     found = in_stream_frame(quantities, equinox or 2000, patch)
 
     stars, errors = (np.array([found.get(name + suffix, blank) for name in COLUMNS]) for suffix in ("", "_error"))
@@ -119,8 +143,9 @@ def read_catalog(
         columns: For any quantity whose name is not recognised, the file's name for it, as in ``{"vr": "v_best"}``.
             An empty name, or None, switches the quantity off.
         index: Which to take, from a file of several streams or of several tables of stars.
-        model: The stream, which sets the frame and the window. None takes any stream's members, all of them, in
-            the frame of the great circle through them, for `fit_stream`.
+        model: The stream, which sets the frame and the window. None takes any stream's members, all of them, for
+            `fit`. They are in the frame of the one of `STREAMS` that they lie along, or else of the great circle
+            through them. AAU's are read as if it had been named, and so is a file that has only phi1 and phi2.
 
     Returns:
         The members in the window, each once, with those of `observe`'s columns that the file can fill, masked where a

@@ -10,13 +10,13 @@ import joblib
 from helpers.pipeline import studies
 from helpers.pipeline.building.jobs import Job, numbered, page_sources
 from helpers.pipeline.run import Run
-from helpers.pipeline.sources import digest
 from helpers.stream.scenarios import SCENARIOS, SURVEYS, with_parts
 
 SIMULATION, MOCK = "stream/simulation", "stream/mock"
 MOCK_DRAWS = "stream/shipped/mock"
 MEMBERS_NOTEBOOK = "stream/12_members.py"
-
+# The chapters on the fits star by star, and the studies that each shows.
+_ON_FITS = {"stream/validation": ["star_by_star"], "stream/aau": ["real_streams"], "stream/gd1": ["real_streams"]}
 
 # Guesses at one core's pace, for the time left.
 _SECONDS_PER_STREAM, _SECONDS_PER_THIN_STREAM, _SECONDS_PER_EXAMPLE, _SECONDS_PER_TEST = 0.017, 0.003, 8e-5, 0.008
@@ -43,19 +43,6 @@ def _training_settings(run: Run, scenario: str) -> dict[str, Any]:
         "batch_size": settings["batch_size"],
         "sizes": settings["sizes"],
     }
-
-
-def real_catalog(run: Run) -> Path:
-    """Where `make aau` leaves the real members. The book has their chapter once it is there."""
-    return run.root / "data" / "aau" / "aau.ecsv"
-
-
-def _real_chapter(run: Run) -> list[Job]:
-    if not (path := real_catalog(run)).exists():
-        return []
-    parameters = {"catalog": path.relative_to(run.root).as_posix(), "real_aau": True}
-    settings = {"the catalogue": digest(path.read_bytes())} | studies.digests(run, "detection")
-    return [Job("stream/aau", MEMBERS_NOTEBOOK, parameters, page_sources("stream"), settings, subtitle="the real AAU")]
 
 
 def _training_seconds(steps: int, surrogate_steps: int, batch_size: int, **_: Any) -> float:
@@ -166,19 +153,21 @@ def jobs(run: Run, scenarios: Sequence[str] | None = None) -> list[Job]:
             MEMBERS_NOTEBOOK,
             {"catalog": None},
             page_sources("stream"),
-            studies.digests(run, "detection"),
+            studies.digests(run, "star_by_star"),
             subtitle="simulated stars",
-            seconds=30,
+            every_core=True,
+            seconds=120,
         ),
         job("stream/own_analysis", settings=settings["own_analysis"], trained=True, every_core=True, seconds=100),
-        *_real_chapter(run),
+        *(
+            Job(page, numbered(run, page), {}, page_sources("stream"), studies.digests(run, *shown))
+            for page, shown in _ON_FITS.items()
+        ),
         Job(
             "stream/studies",
             numbered(run, "stream/studies"),
             {},
             page_sources("stream"),
-            studies.digests(
-                run, "scaling", "one_seed", "tuning", "head_to_head", "refusals", "detection", "star_by_star"
-            ),
+            studies.digests(run, "scaling", "one_seed", "tuning", "head_to_head", "refusals"),
         ),
     ]

@@ -2,17 +2,16 @@
 
 from collections.abc import Sequence
 from functools import cache
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 
 from helpers.dynamics.units import Array
 from helpers.stream.features.offsets import Tracks
-from helpers.stream.members import offsets_from_track
 from helpers.stream.model.impact import Impact
 from helpers.stream.model.simulator import simulate_array
 from helpers.stream.model.streams import Stream
-from helpers.survey.stars import PHI1, Sample, in_window
+from helpers.survey.stars import Sample, in_window
 
 _NODES, _STARS, _QUIET_STARS = 96, 4000, 100_000
 _CHOICES = 3  # the simulated stars for each real one
@@ -23,11 +22,6 @@ class Streams(NamedTuple):
     #: (streams, observables, nodes): each one's offset from the unperturbed track, and its spread about that.
     tracks: Array
     spreads: Array
-    #: The offsets (6, n) of some of the first stream's stars; the first row is phi1.
-    example: Array
-
-    def first(self, n: int) -> Self:
-        return self._replace(tracks=self.tracks[:n], spreads=self.spreads[:n])
 
     def at(self, k: int, phi1: Array) -> Array:
         """One observable's tracks and spreads at some stars; shape (2, streams, stars)."""
@@ -42,8 +36,7 @@ def _simulate(impacts: Sequence[Impact | None], n_stars: int, model: Stream, rng
     for draw, impact in reversed(list(enumerate(impacts))):
         stars = in_window(simulate_array(impact, n_stars, rng, model), model).astype(float)
         tracks[draw], spreads[draw] = fitter.fit(Sample(stars, np.zeros_like(stars)))[:2] * np.c_[[*fitter.widths]]
-    shown = stars[:, :_STARS]
-    return Streams(fitter.nodes, tracks, spreads, np.vstack([shown[PHI1], offsets_from_track(shown, model)]))
+    return Streams(fitter.nodes, tracks, spreads)
 
 
 def streams_for(sample: Sample, impacts: Sequence[Impact], model: Stream, rng: np.random.Generator) -> Streams:

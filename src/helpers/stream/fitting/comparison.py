@@ -6,130 +6,43 @@ of the bends. The rest is integrated out for every impact in turn, by `freedom`.
 
 from contextlib import suppress
 from itertools import groupby
-from typing import NamedTuple
 
 import numpy as np
 from scipy.special import logsumexp
 
-from helpers.dynamics.compiler import kernel
-from helpers.dynamics.units import Array, single
+from helpers.dynamics.units import Array
 from helpers.inference.box import Box
-from helpers.stream.fitting import coordinates, freedom, response, selection
+from helpers.inference.refinement.proposals import resample
+from helpers.stream.fitting import coordinates, response
+from helpers.stream.fitting.candidates import Candidate, candidate_of, with_impacts
 from helpers.stream.fitting.fitted_stream import FittedStream
 from helpers.stream.fitting.flybys import FlyBys
 from helpers.stream.fitting.freedom import NODES
-from helpers.stream.fitting.judge import BEND_SCALES, Judge, Judgement
-from helpers.stream.fitting.likelihood import BINS_PER_NODE, WIDTHS, Observed
-from helpers.stream.fitting.response import History
+from helpers.stream.fitting.judge import Judge, Judgement
 from helpers.stream.fitting.smooth import Smooth
-from helpers.stream.fitting.templates import ElsewhereError, Template, trial_grid, younger
-from helpers.stream.fitting.track import Line
-from helpers.stream.model.grid import Grid
-from helpers.stream.model.streams import Stream
+from helpers.stream.fitting.templates import ElsewhereError, phi1_at, trial_grid
 
 #: A point has the six `coordinates` of a subhalo, and then these. The last three are counted, and rounded down.
 TIME, PLACE, PROGENITOR, HEAVY, SCALE = range(6, 11)
 MOST_SCORED = 2500  # stars
+_HARD, _NEAR, _LEAST_PROMISE = 5.0, 0.5, 0.002  # km/s, and kpc
 _YOUNGEST, _ERAS = 0.02, (0.25, 0.55, 0.85, 1.3)  # Gyr ago
-_ENOUGH, _MOST_PASSES = 0.5, 10  # nats, and passes over the stars
-_HOPELESS, _FAR_BETTER = 6.0, 25.0  # nats below no impact, and above it
-_WILDEST = 30.0  # widths
-
-
-class _Quiet(NamedTuple):
-    """One fit with no impact, from which those with an impact start."""
-
-    prior: freedom.Prior
-    best: freedom.Solution
-    mean: Array
-    absorption: Array
-
-
-@kernel
-def _moved(quiet: Array, moves: Array, widths: Array) -> tuple[Array, Array]:
-    """The tracers that are near the window once they have moved, in order; and their mean track."""
-    places, n_bins = quiet[0] + moves[:, 0], (NODES + 1) * BINS_PER_NODE
-    starts, sums = np.zeros(n_bins + 1, np.int64), np.zeros((NODES, 11))
-    kept = np.flatnonzero((places > -1) & (places < NODES))
-    for j in kept:
-        starts[min(int((places[j] + 1) * BINS_PER_NODE), n_bins - 1) + 1] += 1
-        node = min(max(int(places[j] + 0.5), 0), NODES - 1)
-        sums[node, 10] += quiet[1, j]
-        for k in range(5):
-            sums[node, k] += quiet[1, j] * min(max(moves[j, k + 1], -_WILDEST * widths[k]), _WILDEST * widths[k])
-            sums[node, 5 + k] += quiet[1, j] * quiet[2 + k, j]
-    mean = np.empty((5, NODES))
-    for k in range(5):
-        mean[k] = sums[:, k] / (sums[:, 10] + 0.02) + sums[:, 5 + k] / (sums[:, 10] + 1e-9)
-    starts, tracers = np.cumsum(starts), np.empty((7, len(kept)), single)
-    for j in kept:
-        which = min(int((places[j] + 1) * BINS_PER_NODE), n_bins - 1)
-        at, starts[which] = starts[which], starts[which] + 1
-        tracers[0, at], tracers[1, at] = places[j], quiet[1, j]
-        for k in range(5):
-            tracers[2 + k, at] = quiet[2 + k, j] + moves[j, k + 1]
-    return tracers, mean
-
-
-@kernel
-def _with_impacts(
-    stars: Observed, counts: Array, history: History, responses: Array, quiet: _Quiet, hits: Array
-) -> tuple[Array, freedom.Solution, Array]:
-    """For rows of `Impact`'s six fields, the time and the place: each one's evidence; the last one's fields and track.
-
-    Each starts from the fields of no impact, or from those of the best so far if that was far better.
-    """
-    found, widths = np.empty(len(hits)), np.exp(quiet.best.fields[WIDTHS : WIDTHS + 5, NODES // 2])
-    start, its_mean, to_beat = quiet.best.terms, quiet.mean, quiet.best.log_evidence + _FAR_BETTER
-    for row, hit in enumerate(hits):
-        moves = response.displacements(history, responses, hit[:6], hit[6], hit[7])
-        tracers, mean = _moved(history.tracers, moves, widths)
-        counted = selection.log_counts(counts, tracers, NODES)
-        # The offsets need no longer do what the impact now does.
-        terms = start.copy()
-        terms[:WIDTHS] -= (quiet.absorption @ (mean - its_mean).ravel().astype(single)).reshape(WIDTHS, -1)
-        hopeless = quiet.best.log_evidence - _HOPELESS - counted
-        best = freedom.solve(stars, tracers, mean, quiet.prior, terms, _ENOUGH, hopeless, _MOST_PASSES)
-        found[row] = best.log_evidence + counted
-        if found[row] > to_beat:
-            start, its_mean, to_beat = best.terms, mean, found[row]
-    return found, best, mean
-
-
-class Candidate(NamedTuple):
-    """One progenitor, and its fit with no impact for each size of the bends."""
-
-    model: Stream
-    template: Template
-    history: History
-    quiet: list[_Quiet]
-
-
-def _candidate(model: Stream, grid: Grid, line: Line, judge: Judge, seed: int) -> Candidate:
-    template, history = response.history_of(younger(grid, model), line, seed)
-    still = np.zeros((history.tracers.shape[1], 6), single)
-    tracers, mean = _moved(history.tracers, still, np.ones(5))
-    fits = [judge(template, scale, (tracers, mean)) for scale in BEND_SCALES]
-    quiet = [_Quiet(*each, mean, freedom.absorption(each.prior, each.best.information)) for each in fits]
-    return Candidate(model, template, history, quiet)
 
 
 class Comparison:
     #: Another progenitor may do as well; and so may another time, from another side.
     jumps = (PROGENITOR, HEAVY, SCALE), (coordinates.ASIDE, coordinates.ANGLE, TIME)
+    discrete, strides = jumps[0], (0.5, 0.5, 1.5, 40, 0.4, 0.4, 0.1, 4, 2, 0.6, 0.8)
 
     def __init__(self, smooth: Smooth, prior: FlyBys, seed: int) -> None:
-        self.prior, self._line, self._judge = (
-            prior,
-            smooth.track.line,
-            Judge(smooth.stars, smooth.track, MOST_SCORED),
-        )
+        self.prior, self._line = prior, smooth.track.line
+        self._judge = Judge(smooth.stars, smooth.track, MOST_SCORED)
         self.candidates, rows = list[Candidate](), []
         for phi1, progenitors in groupby(smooth.progenitors, lambda each: each.phi1):
             grid, first = trial_grid(smooth.track, smooth.stars.patch, phi1), len(self.candidates)
             for model in map(smooth.model, progenitors):
                 with suppress(ElsewhereError):  # on the line's last fit, it may just miss the window
-                    self.candidates.append(_candidate(model, grid, self._line, self._judge, seed))
+                    self.candidates.append(candidate_of(model, grid, self._line, self._judge, seed))
             rows += [(first, len(self.candidates) - 1)] * (len(self.candidates) > first)
         #: For each place, its light and its heavy candidate. If it has only one, that is both.
         self._table = np.array(rows)
@@ -158,9 +71,11 @@ class Comparison:
         first, last = self._reach[which, step.astype(int).clip(0, response.N_TIMES)].T
         return self._oldest[which], first, last
 
-    def draw(self, n: int, rng: np.random.Generator) -> Array:
-        """From the prior."""
+    def draw(self, n: int, rng: np.random.Generator, choices: Array | None = None) -> Array:
+        """From the prior, given any ``choices`` (n, 3) of the last three coordinates."""
         points = self.box.sample(rng, (n,))
+        if choices is not None:
+            points[:, PROGENITOR:] = choices
         points[:, :TIME] = coordinates.of_subhaloes(self.prior.draw(n, self.speed, rng))
         points[:, TIME] = rng.uniform(_YOUNGEST, self._ranges(points)[0])
         points[:, PLACE] = rng.uniform(*self._ranges(points)[1:])
@@ -172,6 +87,12 @@ class Comparison:
         volume = np.where(inside, (oldest - _YOUNGEST) * (last - first) * np.prod(self._shape), np.inf)
         density = self.prior.log_density(coordinates.subhaloes(points[:, :TIME]), self.speed)
         return density + coordinates.log_jacobian(points[:, :TIME]) - np.log(volume)
+
+    def promise(self, points: Array) -> Array:
+        """Most of the prior leaves no mark. A hard kick from near by does."""
+        subhaloes = coordinates.subhaloes(points[:, :TIME])
+        hard, near = self.prior.kicks(subhaloes) / _HARD, _NEAR / np.hypot(subhaloes[:, 1], subhaloes[:, 4])
+        return np.maximum((hard.clip(max=1) * near.clip(max=1)) ** 2, _LEAST_PROMISE)
 
     def niches(self, points: Array) -> Array:
         """By time, since an impact looks much the same half an orbit later; and by the progenitor's weight."""
@@ -199,13 +120,22 @@ class Comparison:
         hits, found = self.hits(points), np.empty(len(points))
         groups, which = np.unique([*self.choices(points), self.niches(points)], axis=1, return_inverse=True)
         for k, (candidate, scale, _) in enumerate(groups.T):
-            found[which == k] = _with_impacts(*self._arguments(candidate, scale), hits[which == k])[0]
+            found[which == k] = with_impacts(*self._arguments(candidate, scale), hits[which == k])[0]
         return found - self.log_quiet
 
-    def fitted(self, point: Array) -> FittedStream:
-        """The stream at one point, set against the stars that are scored. Repeats let its fields settle."""
+    def trials(self, n: int, rng: np.random.Generator) -> tuple[Array, Array]:
+        """Impacts from the prior, on streams that fit with none; and what each does to its stream's log likelihood."""
+        picks = resample(self.quiet[self._table].ravel(), n, rng)
+        points = self.draw(n, rng, np.transpose(np.unravel_index(picks, self._shape)))
+        return points, self.log_likelihoods(points) + self.log_quiet - self.quiet[self.choices(points)]
+
+    def fitted(self, point: Array) -> tuple[FittedStream, Array]:
+        """The stream at one point, and its tracers' observables (6, n). Repeats let its fields settle."""
         (candidate,), (scale,) = self.choices(point[None])
-        _, best, mean = _with_impacts(*self._arguments(candidate, scale), self.hits(np.array([point] * 3)))
+        _, best, tracers, mean = with_impacts(*self._arguments(candidate, scale), self.hits(np.array([point] * 3)))
         model, template, _, quiet = self.candidates[candidate]
         fit = Judgement(quiet[scale].prior, best)
-        return FittedStream.of(model, self._line, template._replace(mean=mean), fit, self._judge)
+        stream = FittedStream.of(model, self._line, template._replace(mean=mean), fit, self._judge)
+        phi1 = phi1_at(tracers[0], model)
+        offsets = tracers[2:] + [np.interp(phi1, stream.nodes, row) for row in stream.offsets]
+        return stream, np.vstack([phi1, self._line.at(phi1) + offsets])[:, tracers[1] > 0]

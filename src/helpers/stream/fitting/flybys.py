@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from helpers.dynamics.units import Array
+from helpers.dynamics.units import Array, G
 from helpers.records import Recorded
 from helpers.stream.model.impact import LEAST_RADIUS
 
@@ -47,6 +47,20 @@ class FlyBys(Recorded):
         w_perp = self.dispersion * np.sqrt(rng.chisquare(3, n)) * rng.choice([-1, 1], n)
         b = self.farthest * cold_radius(mass) * rng.random(n)
         return np.column_stack([mass, radius, w_perp, rng.normal(-speed, self.dispersion, n), b, 360 * rng.random(n)])
+
+    @staticmethod
+    def kicks(subhaloes: Array) -> Array:
+        """2 G mass / (speed sqrt(b^2 + radius^2)) in km/s, of ``subhaloes`` such as `draw` gives."""
+        mass, radius, w_perp, w_par, b = subhaloes.T[:5]
+        return 2 * G * mass / (np.hypot(w_perp, w_par) * np.hypot(b, radius))
+
+    def weights(self, mass: Array, slope: float = -1.9) -> Array:
+        """For samples of each ``mass``, what turns this prior into fly-bys of subhaloes with dN/dM ~ M^``slope``.
+
+        A heavier one counts from farther off, since its impact parameters reach farther. The weights' mean is one.
+        """
+        weights = np.asarray(mass) ** (slope + 1) * cold_radius(np.asarray(mass))
+        return weights / weights.mean()
 
     def log_density(self, subhaloes: Array, speed: float) -> Array:
         """Of `draw`'s ``subhaloes`` at that ``speed``: per ln mass and ln radius, and per unit of the other four."""

@@ -48,8 +48,8 @@ class Prior(NamedTuple):
 def prior_about(widths: Array, bends: Array, orbit: Array, steps: Array, progenitor: float) -> Prior:
     """For a model with these ``widths``, which another Galaxy may move by ``bends``; both are (5, nodes).
 
-    The ``orbit`` (5, nodes, 8) is `Track.slopes`.     At the ``progenitor``'s node the track has ``steps`` (5,), which another
-    spray may shift and reshape.
+    The ``orbit`` is `Track.slopes`. At the ``progenitor``'s node the track has ``steps`` (5,), which another spray may
+    shift and reshape.
     """
     bend, feather, away = _shapes(_BEND, _N_BENDS), _shapes(_FEATHER, _N_FEATHERS), np.arange(NODES) - progenitor
     local = np.maximum(1 - np.abs(away[:, None] - _NEAR_PROGENITOR) / np.diff(_NEAR_PROGENITOR)[0], 0)
@@ -199,7 +199,8 @@ def solve(
             continue
         step, gain, penalty = _step(prior, trial, slopes, information)
         terms, height = trial, reached
-        best = Solution(reached + min(gain, enough) - penalty - _too_cold(prior, fields, information), trial, fields, logs, kinds, information)
+        penalty += _too_cold(prior, fields, information)
+        best = Solution(reached + min(gain, enough) - penalty, trial, fields, logs, kinds, information)
         if gain < enough or reached + _OPTIMISM * gain - penalty < hopeless:
             break
     return best

@@ -4,14 +4,14 @@ import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
-import astropy.units as u
 import numpy as np
 from astropy.table import Table
 from scipy.stats import siegelslopes
 
 from helpers.dynamics.threads import share_out
-from helpers.dynamics.units import Array, G
+from helpers.dynamics.units import Array
 from helpers.files import discard_fragments, read_arrays, write_arrays
 from helpers.inference import evidence
 from helpers.inference.importance import Weighted
@@ -19,19 +19,18 @@ from helpers.inference.refinement.proposals import resample
 from helpers.inference.threads import one_thread
 from helpers.inputs import Seed
 from helpers.progress import progress
-from helpers.stream.fitting import smooth
+from helpers.stream.fitting import smooth, tables
 from helpers.stream.fitting.comparison import Comparison
 from helpers.stream.fitting.fitted_stream import FittedStream
 from helpers.stream.fitting.flybys import FlyBys
-from helpers.stream.fitting.freedom import NODES
 from helpers.stream.fitting.stars import read_stars
-from helpers.stream.model.impact import UNITS, Impact
+from helpers.stream.model.impact import Impact
 from helpers.survey.stars import COLUMNS
 
 #: The Bayes factors that make a detection, and a hint.
 STRONG, SLIGHT = 20.0, 3.0
-_RUNS, _MOST_ROUNDS, _SAMPLES = 2, 120, 10_000
-_TILT_STARS = 1500
+_RUNS, _MOST_ROUNDS, _SAMPLES, _TRIALS = 2, 120, 10_000, 4000
+_TILT_STARS, _LARGEST_LOG = 1500, 700.0
 _CHECKPOINTS = "likelihoods-*.npz"
 
 
@@ -43,39 +42,63 @@ class ImpactFit:
     log_bayes_factor: float
     #: Each sign that the sampler has not converged, in words. With any, there is no verdict.
     doubts: tuple[str, ...]
-    #: Of the impact, if there was one. Its columns are `Impact`'s but the profile, and the ``kick``, which is
-    #: 2 G mass / (speed sqrt(b^2 + radius^2)). They repeat: ``meta["N_EFF"]`` is how many they are worth.
+    #: Of the impact, if there was one. They repeat: ``meta["N_EFF"]`` is how many they are worth. The columns are
+    #: those of `trials`; the ``impact_azimuth``; the ``mode``, counted from the likeliest; and the ``subhalo_ra``,
+    #: ``subhalo_dec`` and ``subhalo_distance`` today. Their ``log_ratio`` is over the evidence with no impact.
     samples: Table
+    #: 4,000 impacts from the prior, each tried on a stream that fits with none. The columns are `Impact`'s first six;
+    #: the ``impact_time`` and ``impact_phi1``; the ``kick``, as in `FlyBys.kicks`; and the ``log_ratio`` of the
+    #: likelihoods with it and without. Far below zero that is rough.
+    trials: Table
     #: The best stream with no impact, as from `fit_stream`.
     quiet: FittedStream
     #: The sample that fits best.
     impact: Impact
     #: The stream that goes with it. Only the 2,500 best measured stars are scored, and any others have NaN.
     hit: FittedStream
+    #: The observables (6, n) of the points that its cold stars lie about. They show any spur or fold.
+    tracers: Array
+
+    @property
+    def problems(self) -> list[str]:
+        """Those of the stream with an impact, if the Bayes factor is at least 3, or else of the one with none."""
+        return (self.hit if self.log_bayes_factor >= np.log(SLIGHT) else self.quiet).problems()
 
     @property
     def detected(self) -> bool:
         """Whether the sampler converged, the stream with an impact fits, and the Bayes factor is at least 20."""
-        return bool(not self.doubts and not self.hit.problems() and self.log_bayes_factor >= np.log(STRONG))
+        return bool(not self.doubts and not self.problems and self.log_bayes_factor >= np.log(STRONG))
 
     @property
     def verdict(self) -> str:
         """In plain words."""
         if self.doubts:
             return f"The fit did not converge, so nothing is claimed: {', and '.join(self.doubts)}."
-        favoured = self.log_bayes_factor >= np.log(SLIGHT)
-        if problems := (self.hit if favoured else self.quiet).problems():
-            return f"The model does not describe this stream, so nothing is claimed: {', and '.join(problems)}."
-        hint = "There is a hint of an impact, but no detection" if favoured else "No impact is detected"
+        if self.problems:
+            return f"The model does not describe this stream, so nothing is claimed: {', and '.join(self.problems)}."
+        hinted = self.log_bayes_factor >= np.log(SLIGHT)
+        hint = "There is a hint of an impact, but no detection" if hinted else "No impact is detected"
         return (
             f"{'An impact is detected' if self.detected else hint}. The log of the Bayes factor is "
             f"{self.log_bayes_factor:.1f}, and a detection needs {np.log(STRONG):.1f}."
         )
 
+    @property
+    def meta(self) -> dict[str, Any]:
+        """For the header of a file of the samples."""
+        return {
+            "DETECTED": self.detected,
+            "VERDICT": self.verdict,
+            "BAYES_FACTOR": float(np.exp(min(self.log_bayes_factor, _LARGEST_LOG))),
+            "LOG_BAYES_FACTOR": self.log_bayes_factor,
+            "PROBLEMS": [*self.doubts, *self.problems],
+            "ROTATION": [list(row) for row in self.quiet.model.rotation],
+        }
+
     def simulate(self, n_stars: int = 12_000, seed: Seed = None) -> Table:
         """``n_stars`` of the best stream with an impact, from the full simulator and a ``seed``.
 
-        The fit leaves an impact's overall shift and tilt to the orbit, so they are taken out here too.
+        That holds the progenitor still where the fit lets the impact move it, so its shift and tilt are taken out.
         """
         stars, nodes = self.hit.simulate(self.impact, n_stars, seed), self.hit.nodes
         phi1 = np.asarray(stars["phi1"])
@@ -92,9 +115,10 @@ def _remembered(comparison: Comparison, folder: Path) -> Callable[[Array], Array
 
     def log_likelihoods(points: Array) -> Array:
         key = hashlib.sha256(comparison.quiet.tobytes() + points.tobytes()).hexdigest()[:16]
-        if not (path := folder / _CHECKPOINTS.replace("*", key)).exists():
-            write_arrays(path, logs=comparison.log_likelihoods(points))
-        return read_arrays(path)["logs"]
+        if (path := folder / _CHECKPOINTS.replace("*", key)).exists():
+            return read_arrays(path)["logs"]
+        write_arrays(path, logs=(logs := comparison.log_likelihoods(points)))
+        return logs
 
     discard_fragments(folder, _CHECKPOINTS)
     return log_likelihoods
@@ -103,7 +127,6 @@ def _remembered(comparison: Comparison, folder: Path) -> Callable[[Array], Array
 def _sample(comparison: Comparison, folder: Path | None, rng: np.random.Generator) -> tuple[Weighted, list[str]]:
     log_likelihoods = _remembered(comparison, folder) if folder else comparison.log_likelihoods
     generators, runs = rng.spawn(_RUNS), dict[int, evidence.Search]()
-
     leads: list[Array | None] = [None] * _RUNS
 
     def advance(share: int, shares: int) -> None:
@@ -120,14 +143,6 @@ def _sample(comparison: Comparison, folder: Path | None, rng: np.random.Generato
                 break
             leads[:] = evidence.leads(both)
     return evidence.pooled(both), doubts
-
-
-def _table(hits: Array, window: tuple[float, ...]) -> Table:
-    mass, radius, w_perp, w_par, b, alpha, time, place = hits.T
-    kick = 2 * G * mass / (np.hypot(w_perp, w_par) * np.hypot(b, radius))
-    units = UNITS | {"time": u.Gyr, "phi1": u.deg, "kick": u.km / u.s}
-    phi1 = window[0] + place * (window[1] - window[0]) / (NODES - 1)
-    return Table([mass, radius, w_perp, w_par, b, alpha, time, phi1, kick], names=list(units), units=units)
 
 
 def fit(stars: Table, prior: FlyBys | None = None, seed: Seed = 0, folder: str | Path | None = None) -> ImpactFit:
@@ -152,9 +167,11 @@ def fit(stars: Table, prior: FlyBys | None = None, seed: Seed = 0, folder: str |
         posterior, doubts = _sample(comparison, folder, rng)
         picks = resample(posterior.log_weights, _SAMPLES, rng)
         best = int(posterior.log_target[picks].argmax())
-        hit = comparison.fitted(posterior.theta[picks[best]])
-    samples = _table(comparison.impacts(posterior.theta[picks]), members.patch.window)
+        hit, tracers = comparison.fitted(posterior.theta[picks[best]])
+        samples = tables.samples(comparison, posterior.theta[picks], posterior.log_target[picks])
+        trials = tables.impacts(comparison, *comparison.trials(_TRIALS, rng))
     samples.meta["N_EFF"] = posterior.effective_size
     for path in folder.glob(_CHECKPOINTS) if folder else ():
         path.unlink()
-    return ImpactFit(posterior.log_normaliser, tuple(doubts), samples, quiet, Impact(*[*samples[best]][:-1]), hit)
+    impact = Impact(*[*samples[best]][:8])
+    return ImpactFit(posterior.log_normaliser, tuple(doubts), samples, trials, quiet, impact, hit, tracers)

@@ -64,7 +64,9 @@ class Judge:
     def __call__(self, template: Template, scale: float = 1.0, drawn: tuple[Array, Array] | None = None) -> Judgement:
         """With bends of this ``scale``. It is ``drawn`` as some tracers and their mean; by default, its own."""
         tracers, mean = drawn or (template.tracers, template.mean)
-        prior = freedom.prior_about(template.widths, scale * self._bends, self._orbit, template.steps, template.progenitor)
+        prior = freedom.prior_about(
+            template.widths, scale * self._bends, self._orbit, template.steps, template.progenitor
+        )
         model = self.stars, tracers, mean, prior
         best = freedom.solve(*model, freedom.opening(*model), _ENOUGH, -np.inf, _MOST_PASSES)
         counted = best.log_evidence + selection.log_counts(self.counts, tracers, NODES)

@@ -12,10 +12,10 @@ import numpy as np
 from helpers.dynamics.compiler import kernel
 from helpers.dynamics.units import GYR, MYR, Array, G, single
 from helpers.stream.fitting.freedom import NODES
-from helpers.stream.fitting.templates import Template, offsets_from, place_of
+from helpers.stream.fitting.templates import Template, offsets_from, phi1_at, place_of
 from helpers.stream.fitting.track import Line
 from helpers.stream.model import spray
-from helpers.stream.model.galaxy import Galaxy, orbit
+from helpers.stream.model.galaxy import Galaxy, carry, orbit
 from helpers.stream.model.grid import Grid, progenitor_today
 from helpers.stream.model.sites import encounter_axes, from_cylindrical, to_cylindrical
 from helpers.stream.model.streams import Stream
@@ -39,8 +39,7 @@ def _past(galaxy: Galaxy, states: Array) -> Array:
 
 def matrices(line: Line, model: Stream) -> Array:
     """(times, slots, 3, 6): what a kick of 1 km/s along each axis does today, to a star's place and five offsets."""
-    window = np.array(model.window)
-    phi1 = window[0] + np.ptp(window) * (np.arange(_SLOTS) / _PER_NODE - _BEYOND) / (NODES - 1)
+    phi1 = phi1_at(np.arange(_SLOTS) / _PER_NODE - _BEYOND, model)
     phi1 = phi1.clip(*(line.points[PHI1, [0, -1]] + [0.1, -0.1]))
     states = frames.from_sky(np.vstack([phi1, line.at(phi1)]), model)
     nudged = (states.T[:, None] + np.vstack([np.zeros(6), np.diag(_NUDGES)])).reshape(-1, 6)
@@ -70,6 +69,16 @@ class History(NamedTuple):
     def oldest(self) -> float:
         """Gyr ago."""
         return OLDEST * (len(self.reach) - 1) / N_TIMES
+
+    def states(self, galaxy: Galaxy, times: Array, places: Array) -> tuple[Array, Array]:
+        """The stream's at some ``places`` and the progenitor's, each (n, 6), so many Gyr ago."""
+        steps, left = (times * N_TIMES / OLDEST).astype(int), places.astype(int).clip(0, NODES - 2)
+        before, after = (self.sites[steps, node, :2].reshape(-1, 6) for node in (left, left + 1))
+        starts = before + (places - left)[:, None] * (after - before), self.past[steps, :, -1]
+        stream, progenitor = (
+            carry(galaxy, each, -steps * OLDEST / N_TIMES * GYR, -times * GYR, _STEP) for each in starts
+        )
+        return stream, progenitor
 
 
 def _sites(states: Array, places: Array, progenitor: Array) -> tuple[Array, Array]:

@@ -2,7 +2,7 @@
 
 A survey can hide stars, and cannot make them. So each stretch of the window shows its own share of the model's
 stars: between all of them and a tenth, or now and then far fewer. Those shares and the number of stars in all are
-summed over. A gap in the data then favours a model with one by a nat or two at most, since the survey may have left
+summed over. A gap in the data then favours a model with one by a few nats at most, since the survey may have left
 it. But a model pays in full for emptying a stretch that has members.
 """
 

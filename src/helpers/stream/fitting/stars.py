@@ -8,6 +8,7 @@ from astropy.table import Table
 from helpers.dynamics.units import Array
 from helpers.stream.members import read_measurements
 from helpers.stream.model.simulator import model_of
+from helpers.stream.model.streams import STREAMS, Stream
 from helpers.survey.catalog import names
 from helpers.survey.catalog.rotations import in_stream_frame, patch_around
 from helpers.survey.stars import COLUMNS, DISTANCE, PHI1, PM1, UNITS, VR, SkyPatch
@@ -27,6 +28,8 @@ class Stars(NamedTuple):
     membership: Array
     #: Whether a column with no errors is exact, as in a simulated table.
     exact: bool
+    #: A stream in whose frame they are, if they have too few proper motions to give an orbit themselves.
+    known: Stream | None
 
 
 def _from_icrs(table: Table) -> tuple[Table, SkyPatch]:
@@ -80,7 +83,9 @@ def read_stars(table: Table) -> Stars:
         raise ValueError(f"a fit takes {FEWEST_STARS} to {MOST_STARS:,} stars, not {len(table):,}")
     turned, rotation = _with_frame(table)
     values, errors = read_measurements(turned)
-    if (moving := np.isfinite(values[PM1] + values[PM1 + 1]).sum()) < _FEWEST_MOTIONS:
+    few = (moving := np.isfinite(values[PM1] + values[PM1 + 1]).sum()) < _FEWEST_MOTIONS
+    known = next((each for each in STREAMS.values() if few and each.rotation == rotation), None)
+    if few and not known:
         raise ValueError(f"an orbit needs proper motions for {_FEWEST_MOTIONS} stars, and {moving} have them")
     _require_galactic(values)
     if (length := float(np.ptp(values[PHI1]))) < _SHORTEST:
@@ -88,4 +93,4 @@ def read_stars(table: Table) -> Stars:
     low, high = np.clip(np.percentile(values[PHI1], [0, 100]) + _MARGIN * length * np.array([-1, 1]), -180, 180)
     correlation, membership = _column(turned, "pm1_pm2_corr", 0, -1), _column(turned, "membership", 1, 0)
     patch = SkyPatch(rotation, (float(low), float(high)))
-    return Stars(patch, values, errors, correlation, membership, "STREAM" in table.meta)
+    return Stars(patch, values, errors, correlation, membership, "STREAM" in table.meta, known)

@@ -35,9 +35,14 @@ def place_of(phi1: Array, patch: Patch) -> Array:
     return (phi1 - patch.window[0]) * ((NODES - 1) / (patch.window[1] - patch.window[0]))
 
 
+def phi1_at(place: Array, patch: Patch) -> Array:
+    """The inverse of `place_of`."""
+    return patch.window[0] + place * ((patch.window[1] - patch.window[0]) / (NODES - 1))
+
+
 def nodes_of(patch: Patch) -> Array:
     """Their phi1."""
-    return np.linspace(patch.window[0], patch.window[1], NODES)
+    return phi1_at(np.arange(NODES), patch)
 
 
 def offsets_from(line: Line, stars: Array) -> tuple[Array, Array]:

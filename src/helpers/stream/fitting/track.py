@@ -16,6 +16,7 @@ from scipy.stats import theilslopes
 from helpers.dynamics.units import GYR, MAS_PER_YEAR, MYR, Array
 from helpers.stream.fitting.stars import Stars
 from helpers.stream.model.galaxy import LMC, Galaxy, carry, orbit
+from helpers.stream.model.streams import Stream
 from helpers.survey import frames
 from helpers.survey.stars import DISTANCE, PHI1, PM1, VR, SkyPatch
 
@@ -125,10 +126,17 @@ def _local(phi1: Array, values: Array, at: float) -> float:
     return float(np.median(values[near] - slope * phi1[near])) if len(near) else np.nan
 
 
+def _with_motions(stars: Stars, known: Stream) -> Stars:
+    """Each missing distance and velocity is that of a known stream's line."""
+    line = line_through(np.array(known.progenitor), stars.patch, known.galaxy).at(stars.values[PHI1])
+    return stars._replace(values=np.where(np.isnan(stars.values), np.vstack([stars.values[PHI1], line]), stars.values))
+
+
 class TrackFitter:
     """Least squares with a robust loss. A stretch's many stars count for little more than its few would."""
 
     def __init__(self, stars: Stars) -> None:
+        stars = _with_motions(stars, stars.known) if stars.known else stars
         self.patch, self.middle = stars.patch, float(np.median(stars.values[PHI1]))
         order = stars.values[PHI1].argsort()
         measured = [order[np.isfinite(row[order]) & (stars.membership[order] > 0)] for row in stars.values[1:]]

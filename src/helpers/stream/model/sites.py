@@ -160,11 +160,15 @@ def _many_sites(model: Stream, times: Array, places: Array) -> Array:
     return found
 
 
-def azimuths(model: Stream, times: Array, places: Array) -> Array:
-    """phi_a in deg, for impacts at ``times`` (Gyr ago) on the stretches now at ``places`` (deg of phi1)."""
-    states, progenitors = _many_sites(model, *np.array(np.broadcast_arrays(times, places), float).reshape(2, -1))
+def azimuths_of(states: Array, progenitors: Array) -> Array:
+    """phi_a in deg, of states (n, 6) from their progenitors'."""
     x, y, _ = np.matvec(encounter_axes(progenitors[:, :3], progenitors), states[:, :3]).T
     return np.degrees(np.arctan2(y, x))
+
+
+def azimuths(model: Stream, times: Array, places: Array) -> Array:
+    """phi_a in deg, for impacts at ``times`` (Gyr ago) on the stretches now at ``places`` (deg of phi1)."""
+    return azimuths_of(*_many_sites(model, *np.array(np.broadcast_arrays(times, places), float).reshape(2, -1)))
 
 
 def _time_of(time: float | None, model: Stream) -> float:

@@ -68,10 +68,6 @@ def _position_form(given: Mapping[str, Array]) -> tuple[str, ...]:
 def patch_around(given: Mapping[str, Array], equinox: int, members: Array | slice = slice(None)) -> SkyPatch:
     """The frame whose equator runs through the ``members``, with its origin amid them and phi1 rising eastward."""
     longitude, latitude = _position_form(given)
-    if longitude == "phi1" or "pm1" in given:
-        raise ValueError(
-            "it has phi1 or pm1, whose frame is unknown; give ICRS coordinates and motions, or the stream's model"
-        )
     directions = _to_icrs("galactic" if longitude == "l" else equinox) @ axes(given[longitude], given[latitude])[0]
     directions = directions[:, members]
     if (directions := directions[:, np.isfinite(directions).all(axis=0)]).shape[1] < 3:
