@@ -12,10 +12,11 @@ import pytest
 from astropy.table import Table
 
 from helpers import stream
-from helpers.inference import evidence
-from helpers.stream.fitting import coordinates, impacts, smooth, templates
+from helpers.inference import evidence, peaks
+from helpers.stream.fitting import coordinates, impacts, smooth, tables, templates
 from helpers.stream.fitting.comparison import Comparison
 from helpers.stream.fitting.stars import read_stars
+from helpers.stream.model.sites import azimuths
 
 GD1 = stream.STREAMS["gd1"]
 HIT = stream.Impact(1e8, 0.3, 250, -150, 0.2, 250, time=0.4, phi1=-11)
@@ -124,7 +125,7 @@ def test_stars_that_cannot_be_fitted_are_refused(from_gaia, change, cause):
         stream.fit_stream(change(from_gaia))
 
 
-@pytest.mark.parametrize("turn", [0, 180])
+@pytest.mark.parametrize("turn", [90, 180])
 def test_a_catalogue_is_read_in_the_frame_of_its_own_members(from_gaia, truth, tmp_path, turn):
     table = from_gaia.copy()
     table["ra"] = (table["ra"] + turn) % 360
@@ -138,10 +139,26 @@ def test_a_catalogue_is_read_in_the_frame_of_its_own_members(from_gaia, truth, t
     assert read_stars(stars).values == pytest.approx(read_stars(table).values, nan_ok=True)
 
 
-def test_a_catalogue_in_an_unknown_frame_needs_its_model(truth, tmp_path):
+def test_a_catalogue_in_an_unknown_frame_needs_its_model(truth, from_gaia, tmp_path):
     Table(truth, meta={}).write(tmp_path / "members.csv")
-    with pytest.raises(ValueError, match="whose frame is unknown"):
+    with pytest.raises(ValueError, match="another stream's"):
         stream.read_catalog(tmp_path / "members.csv", model=None)
+    Table([from_gaia["ra"], from_gaia["dec"], truth["pm1"], truth["pm2"]]).write(tmp_path / "mixed.csv")
+    with pytest.raises(ValueError, match="whose frame is unknown"):
+        stream.read_catalog(tmp_path / "mixed.csv", model=None)
+
+
+def test_a_known_stream_is_read_in_its_published_frame(truth, from_gaia, tmp_path):
+    from_gaia.write(tmp_path / "members.csv")
+    stars = stream.read_catalog(tmp_path / "members.csv", model=None)
+    assert stars["phi1"].filled() == pytest.approx(truth["phi1"], abs=1e-3)
+
+
+def test_a_known_stream_needs_no_proper_motions(truth, from_gaia, tmp_path):
+    from_gaia["ra", "dec"].write(tmp_path / "members.csv")
+    fitted = stream.fit_stream(stream.read_catalog(tmp_path / "members.csv", model=None))
+    assert not fitted.problems()
+    assert np.std(truth["phi2"] - np.interp(truth["phi1"], fitted.nodes, fitted.track[0])) < 0.3
 
 
 @pytest.fixture(scope="module")
@@ -179,11 +196,32 @@ def test_an_impact_with_no_mass_is_the_same_as_none(comparison):
     assert log_likelihoods(comparison, replace(HIT, mass=1.0)) == pytest.approx(quiet, abs=0.2)
 
 
+def test_a_sample_puts_its_subhalo_where_the_simulator_does(comparison):
+    rng = np.random.default_rng(0)
+    points = comparison.trials(400, rng)[0]
+    points = points[(points[:, 6] < 0.5) & (np.abs(points[:, 7] - 24) < 12) & (points[:, 0] < 11)][:4]
+    samples = tables.samples(comparison, points, np.zeros(4))
+    for row, candidate in zip(samples, comparison.choices(points)[0], strict=True):
+        model = comparison.candidates[candidate].model
+        today = stream.subhaloes_today([stream.Impact(*[*row][:8])], model)[:3, 0]
+        assert row["subhalo_distance"] == pytest.approx(np.linalg.norm(today - stream.Sun().state[:3]), rel=0.05)
+        azimuth = azimuths(model, row["impact_time"], row["impact_phi1"])
+        assert row["impact_azimuth"] == pytest.approx(azimuth[0], rel=0.1, abs=0.5)
+
+
+def test_the_stars_rule_out_hard_kicks_and_not_gentle_ones(comparison):
+    trials = tables.impacts(comparison, *comparison.trials(1500, np.random.default_rng(0)))
+    assert np.percentile(np.abs(trials["log_ratio"][trials["kick"] < 0.03]), 95) < 0.5
+    assert np.mean(trials["log_ratio"][trials["kick"] > 4] < -3) > 0.3
+
+
 @pytest.fixture
 def briefly(monkeypatch, found, comparison):
-    """Two short rounds, on the stream that is already fitted."""
+    """A short climb and two rounds, on the stream that is already fitted."""
     monkeypatch.setattr(evidence, "_POINTS", 200)
-    monkeypatch.setattr(impacts, "_MOST_ROUNDS", 2)
+    monkeypatch.setattr(peaks, "_STAGES", ((8, 4),))
+    monkeypatch.setattr(impacts, "_MOST_ROUNDS", 3)
+    monkeypatch.setattr(impacts, "_TRIALS", 50)
     monkeypatch.setattr(smooth, "find", lambda *_: found)
     monkeypatch.setattr(impacts, "Comparison", lambda *_: comparison)
 
@@ -205,20 +243,22 @@ def test_a_fit_that_has_not_converged_gives_no_verdict(seen):
 
 @pytest.mark.usefixtures("briefly")
 def test_an_interrupted_fit_resumes_and_ends_as_an_unbroken_one(seen, comparison, monkeypatch, tmp_path):
-    unbroken, calls, real = stream.fit(seen), [], comparison.log_likelihoods
+    calls, real, fatal = [], comparison.log_likelihoods, None
     (own := tmp_path / "mine.npz").write_text("a file of the user's")
 
     def counted(points):
         calls.append(len(points))
-        if len(calls) == 6:
+        if len(calls) == fatal:
             raise KeyboardInterrupt
         return real(points)
 
     monkeypatch.setattr(comparison, "log_likelihoods", counted)
+    unbroken, needed = stream.fit(seen), len(calls)
+    fatal = needed + 6
     with pytest.raises(KeyboardInterrupt):
         stream.fit(seen, folder=tmp_path)
     resumed = stream.fit(seen, folder=tmp_path)
-    assert len(calls) == 7  # two runs ask three times each, and one call was lost
+    assert len(calls) == 2 * needed + 1  # one call was lost
     assert resumed.log_bayes_factor == unbroken.log_bayes_factor
     assert (resumed.samples == unbroken.samples).all()
     assert [*tmp_path.iterdir()] == [own]

@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+from functools import partial
 from html.parser import HTMLParser
 from pathlib import Path
 
@@ -14,10 +15,8 @@ from astropy.table import Table
 
 from helpers import stream
 from helpers.pipeline import reports
-from helpers.pipeline.contents import book
 from helpers.pipeline.project import PROJECT
-from helpers.pipeline.run import Run
-from helpers.stream import aau
+from helpers.stream import real_catalogs
 from helpers.stream.mock_catalog import EXAMPLE, write_mock_catalog
 
 NAME = "it's $(shell touch made) `touch made`; <b>*{a}* é.csv"
@@ -69,7 +68,7 @@ def test_a_report_is_whole_by_itself_and_names_stay_text(tmp_path, make):
     (folder,) = (tmp_path / "reports").iterdir()
     page = Page(folder / "report.html")
     assert not page.tags & {"script", "link", "b", "i"}
-    assert len(page.sources) == 7
+    assert len(page.sources) == 4
     assert all(source.startswith("data:image/png") for source in page.sources)
     for words in (
         NAME,
@@ -77,6 +76,7 @@ def test_a_report_is_whole_by_itself_and_names_stay_text(tmp_path, make):
         "<i>note</i>",
         "listed before",
         "outside the window",
+        "quick look",
         "Bayes factor",
         "cold dark matter",
     ):
@@ -85,21 +85,23 @@ def test_a_report_is_whole_by_itself_and_names_stay_text(tmp_path, make):
     samples = Table.read(folder / "samples.ecsv")
     assert (len(samples), samples["impact_time"].unit, samples["subhalo_ra"].unit) == (10_000, "Gyr", "deg")
     assert (samples.meta["DETECTED"], samples.meta["PROBLEMS"]) == (True, [])
-    assert all(samples.meta["VERDICT"] in each for each in (page.text, done.stdout))
+    assert samples.meta["VERDICT"] in done.stdout
+    assert page.text.index(samples.meta["VERDICT"]) < page.text.index("The stars and the two fits")
+    assert np.median(np.log10(samples["mass"])) == pytest.approx(np.log10(EXAMPLE[0].mass), abs=0.5)
     assert samples.meta["SOURCE_SHA256"] == hashlib.sha256((tmp_path / NAME).read_bytes()).hexdigest()
 
 
 def test_a_model_that_does_not_fit_detects_nothing_anywhere(tmp_path, make):
     write_mock_catalog(tmp_path / "hot.csv", *EXAMPLE)
     table = Table.read(tmp_path / "hot.csv")
-    table["vr"] += np.random.default_rng(0).normal(0, 14, len(table))
-    table.write(tmp_path / "hot.csv", overwrite=True)
+    table["vr"] += np.random.default_rng(0).normal(0, 25, len(table))
+    table[:80].write(tmp_path / "hot.csv", overwrite=True)
     done = make("infer", "CATALOG=hot.csv", "OUT=.")
     assert Table.read(tmp_path / "samples.ecsv").meta["DETECTED"] is False
     for words in (done.stdout, Page(tmp_path / "report.html").text):
-        assert "does not fit" in words
+        assert "nothing is claimed" in words
         assert "An impact is detected" not in words
-        assert "a subhalo of" not in words
+        assert "gave a kick" not in words
 
 
 def test_results_replace_only_those_of_the_same_catalogue(tmp_path, monkeypatch):
@@ -144,7 +146,7 @@ def test_a_refusal_gives_the_cause_and_writes_nothing(tmp_path, make):
     table["distance"] *= 1000
     table["distance_error"] *= 1000
     table.write(tmp_path / "parsecs.csv")
-    for name, cause in (("parsecs.csv", "parsecs;"), ("few.csv", "trained on 30"), ("", "Name a file")):
+    for name, cause in (("parsecs.csv", "parsecs;"), ("few.csv", "takes 20 to"), ("", "Name a file")):
         done = make("infer", f"CATALOG={name}")
         assert done.returncode != 0
         assert cause in done.stderr
@@ -162,34 +164,31 @@ def published(tmp_path, monkeypatch):
     Table(columns).write(folder / "aau_members_full.fits")
     rows = "5040039054071916673, 16.7, rrl\n5040039054071916674, 16.8, bhb\n"
     (folder / "table2.csv").write_text("source_id, distance_modulus, type\n" + rows)
-    hashes = {name: hashlib.sha256((folder / name).read_bytes()).hexdigest() for name in aau.FILES}
-    monkeypatch.setattr(aau, "FILES", hashes)
+    hashes = {name: hashlib.sha256((folder / name).read_bytes()).hexdigest() for name in real_catalogs.AAU_FILES}
+    monkeypatch.setattr(real_catalogs, "AAU_FILES", hashes)
     return folder
 
 
 def test_the_members_are_fetched_checked_and_joined(tmp_path, published, serve):
     url, cache = serve(published), tmp_path / "cache"
-    aau.fetch(cache, url)
-    aau.join(cache, tmp_path / "aau.ecsv")
+    fetch = partial(real_catalogs.fetch, files=real_catalogs.AAU_FILES)
+    fetch(cache, url)
+    real_catalogs.join(cache, tmp_path / "aau.ecsv")
     stars = stream.read_catalog(tmp_path / "aau.ecsv")
     assert stars["source_id"][1] == "5040039054071916673"
     assert (stars["distance"].mask.tolist(), stars["vr"].mask.tolist()) == ([True, False, False], [False, True, False])
     assert stars["distance"][1] == pytest.approx(21.88, abs=0.01)
 
     (published / "table2.csv").write_text("altered")
-    aau.fetch(cache, url)  # from the cache
+    fetch(cache, url)  # from the cache
     with pytest.raises(ValueError, match="SHA256 hash"):
-        aau.fetch(tmp_path / "another", url)
+        fetch(tmp_path / "another", url)
     with pytest.raises(ValueError, match="not the published file"):
-        aau.join(published, tmp_path / "aau.ecsv")
-    with pytest.raises(OSError, match=r"could not fetch.*AAU=folder"):
-        aau.fetch(tmp_path / "a third", url + "absent/")
+        real_catalogs.join(published, tmp_path / "aau.ecsv")
+    with pytest.raises(OSError, match=r"could not fetch.*put it in"):
+        fetch(tmp_path / "a third", url + "absent/")
 
 
-def test_the_real_members_add_their_chapter(tmp_path, monkeypatch, reference):
-    monkeypatch.chdir(tmp_path)
-    assert "stream/aau" not in [job.page for job in book.jobs(Run("quick"), "stream")]
-    aau.join(reference / "li2021", Path("data/aau/aau.ecsv"))
-    assert "stream/aau" in [job.page for job in book.jobs(Run("quick"), "stream")]
-    stars = stream.read_catalog("data/aau/aau.ecsv")
+def test_the_real_members_are_read_whole(tmp_path, reference):
+    stars = stream.read_catalog(stream.aau_catalog(tmp_path, str(reference / "li2021")), model=None)
     assert (len(stars), stars["distance"].count(), stars["vr"].count()) == (95, 18, 90)

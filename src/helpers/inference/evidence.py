@@ -23,7 +23,8 @@ _SIFTED_ROUNDS, _LED_ROUNDS, _STEADY_ROUNDS = 2, 3, 5
 _HEAVIEST, _FOR_HEAVIEST, _LOOSE, _LOOSE_SCALE = 4, 0.4, 0.08, 0.5  # points; two shares of the draws; of the cube
 _DEPTHS = (8.0, 16.0, np.inf)  # nats below the highest likelihood
 _FIRST_WIDENING = 1.4  # a climber has seen only a part of its peak
-_NEGLIGIBLE, _BEHIND, _MOST_DRIFT = 16.0, 2.0, 0.4  # nats: below the heaviest point, and the best run; and of one run
+_NEGLIGIBLE, _BEHIND = 16.0, 2.0  # nats below the heaviest point, and below the other run
+_MOST_DRIFT = 0.6, 2.5
 #: What each run must reach, and how far the two may differ: in log evidence, and in the share of any one niche.
 ENOUGH_SAMPLES, MOST_DISCORD, MOST_SHARE = 100, 0.7, 0.25
 
@@ -55,8 +56,8 @@ class Search:
     ) -> None:
         self.problem, self.log_likelihood, self.rng = problem, log_likelihood, rng
         self.proposals: list[Proposal] = []
-        #: The log evidence after each round.
-        self.history: list[float] = []
+        #: The log evidence after each round, and the highest log likelihood.
+        self.history: list[tuple[float, float]] = []
         plain = problem.draw(_POINTS, rng)
         self._sifted = round(_SIFTED_ROUNDS / problem.promise(plain).mean())  # rounds of the prior
         more = problem.draw(self._sifted * _POINTS, rng)
@@ -67,6 +68,12 @@ class Search:
     @property
     def climbing(self) -> bool:
         return len(self.history) < _STEADY_ROUNDS
+
+    @property
+    def steady(self) -> bool:
+        """Whether its `history` has stood still. A high peak may lead on to a higher, and so must for longer."""
+        rounds = _STEADY_ROUNDS + int(np.clip(self.history[-1][1] / 2 - _STEADY_ROUNDS, 0, _STEADY_ROUNDS))
+        return len(self.history) >= rounds and bool((np.ptp(self.history[-rounds:], axis=0) < _MOST_DRIFT).all())
 
     def log_density(self, points: np.ndarray, log_priors: np.ndarray) -> np.ndarray:
         first = np.log1p(self._sifted * self.problem.promise(points)) + log_priors
@@ -130,7 +137,7 @@ class Search:
         added = np.log(_POINTS) + proposal.log_prob(self.pool.points)
         old = self.pool._replace(log_densities=np.logaddexp(self.pool.log_densities, added))
         self.pool = _Pool(*map(np.concatenate, zip(old, self._scored(proposal.draw(_POINTS, self.rng)), strict=True)))
-        self.history.append(self.posterior.log_normaliser)
+        self.history.append((self.posterior.log_normaliser, self.pool.log_likelihoods.max()))
 
 
 def _disagreements(runs: Sequence[Search]) -> list[str]:
@@ -150,7 +157,7 @@ def leads(runs: Sequence[Search]) -> list[np.ndarray | None]:
     if any(run.climbing for run in runs) or not _disagreements(runs):
         return [None for _ in runs]
     pairs = zip(runs, runs[::-1], strict=True)
-    return [other.settled() if other.history[-1] > run.history[-1] - _BEHIND else None for run, other in pairs]
+    return [other.settled() if other.history[-1][0] > run.history[-1][0] - _BEHIND else None for run, other in pairs]
 
 
 def doubts(runs: Sequence[Search]) -> list[str]:
@@ -160,8 +167,8 @@ def doubts(runs: Sequence[Search]) -> list[str]:
     found = _disagreements(runs)
     if (size := min(run.posterior.effective_size for run in runs)) < ENOUGH_SAMPLES:
         found.append(f"a run has only {size:.0f} effective samples")
-    if (drift := max(np.ptp(run.history[-_STEADY_ROUNDS:]) for run in runs)) > _MOST_DRIFT:
-        found.append(f"a run's log evidence has just moved by {drift:.1f}")
+    if not all(run.steady for run in runs):
+        found.append("a run's evidence or its best fit is still moving")
     return found
 
 

@@ -99,4 +99,4 @@ def climb(
             trail += [climbers.points.copy()] if mapping else []
             if step % (_POINTS_PER_REPORT // n) == 0:
                 yield None
-    yield np.vstack(np.array(trail)[:, climbers.heights > climbers.heights.max() - _OUTCLASSED])
+    yield np.concatenate(np.array(trail)[:, climbers.heights > climbers.heights.max() - _OUTCLASSED])

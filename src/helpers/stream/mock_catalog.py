@@ -6,15 +6,15 @@ import numpy as np
 from astropy.table import Table
 
 from helpers.files import atomic
-from helpers.stream.model.impact import MOCK_AAU, Impact
+from helpers.stream.model.impact import Impact
 from helpers.stream.model.simulator import simulate
 from helpers.stream.observing import observe
 from helpers.survey.models import Survey
 from helpers.survey.nuisances import Nuisances
 from helpers.survey.stars import COLUMNS
 
-#: The impact and the seed of ``data/example.csv``. Many draws have too few stars at the kink; this one has enough.
-EXAMPLE = MOCK_AAU, 1
+#: The impact and the seed of ``data/example.csv``. It is a fly-by at a usual speed that leaves a plain mark.
+EXAMPLE = Impact(5e7, 0.1, 220, -120, 0.2, 80, time=0.4, phi1=-11), 1
 
 _SURVEY = Survey("mock", n_stars=260, r_limit=20.5, distance_error=0.05, gaia_scale=1.0, spectrograph="S5")
 _EXTRA_SCATTER, _INTERLOPERS = np.array([0.22, 0.3, 0.03, 0.03, 3.0]), 0.03

@@ -163,7 +163,7 @@ def _too_cold(prior: Prior, fields: Array, information: Array) -> float:
 def absorption(prior: Prior, information: Array) -> Array:
     """(5 * terms, 5 * nodes): those with which the orbit and the offsets would follow a change in the stars' track."""
     offsets = prior.shapes[:WIDTHS]
-    shapes = np.hstack([block_diag(*offsets[..., :OWN]), np.vstack(offsets[..., OWN:])])
+    shapes = np.hstack([block_diag(*offsets[..., :OWN]), np.concatenate(offsets[..., OWN:])])
     weighted = shapes.T * information[:WIDTHS].ravel()
     found = np.linalg.solve(weighted @ shapes + np.eye(len(weighted)), weighted)
     *own, orbit = np.split(found, OWN * np.arange(1, 6))

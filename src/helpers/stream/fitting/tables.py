@@ -33,7 +33,7 @@ def _azimuths_and_places(comparison: Comparison, points: Array) -> Array:
         (model, _, history, _), hits = comparison.candidates[k], comparison.hits(points[candidates == k])
         sites, progenitors = history.states(model.galaxy, hits[:, TIME], hits[:, PLACE])
         met = zip(hits, sites, encounter_axes(sites[:, :3], progenitors), strict=True)
-        starts = np.array([encounter(Impact(*hit[:TIME]), *site, hit[TIME]).state for hit, *site in met])
+        starts = np.array([encounter(Impact(*hit[:TIME]), site, axes, hit[TIME]).state for hit, site, axes in met])
         today = carry(model.galaxy, starts, -hits[:, TIME] * GYR, 0.0, MYR)
         found[candidates == k] = np.c_[azimuths_of(sites, progenitors), today[:, :3]]
     return found
