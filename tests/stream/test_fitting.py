@@ -158,7 +158,9 @@ def test_a_known_stream_needs_no_proper_motions(truth, from_gaia, tmp_path):
     from_gaia["ra", "dec"].write(tmp_path / "members.csv")
     fitted = stream.fit_stream(stream.read_catalog(tmp_path / "members.csv", model=None))
     assert not fitted.problems()
-    assert np.std(truth["phi2"] - np.interp(truth["phi1"], fitted.nodes, fitted.track[0])) < 0.3
+    phi1, phi2 = truth["phi1"].value, truth["phi2"].value
+    cubic = np.polynomial.Polynomial.fit(phi1, phi2, 3)
+    assert np.std(phi2 - np.interp(phi1, fitted.nodes, fitted.track[0])) < 1.02 * np.std(phi2 - cubic(phi1))
 
 
 @pytest.fixture(scope="module")
@@ -176,11 +178,15 @@ def comparison(found):
     return Comparison(found, stream.FlyBys(), 0)
 
 
-def log_likelihoods(comparison, hit):
+def points_of(comparison, hit):
     """With each progenitor and each size of the bends."""
     subhalo = coordinates.of_subhaloes(np.array([[hit.mass, hit.radius, hit.w_perp, hit.w_par, hit.b, hit.alpha]]))[0]
     place = templates.place_of(np.array(hit.phi1), comparison.candidates[0].model)
-    points = [[*subhalo, hit.time, place, *choice] for choice in np.ndindex(comparison.box.high[8:])]
+    return [[*subhalo, hit.time, place, *choice] for choice in np.ndindex(comparison.box.high[8:])]
+
+
+def log_likelihoods(comparison, hit):
+    points = points_of(comparison, hit)
     found = np.empty(comparison.quiet.shape)
     found[comparison.choices(np.array(points))] = comparison.log_likelihoods(np.array(points))
     return found
@@ -194,6 +200,18 @@ def test_the_true_impact_beats_none_and_a_wrong_one_does_not(comparison):
 def test_an_impact_with_no_mass_is_the_same_as_none(comparison):
     quiet = comparison.quiet - comparison.log_quiet
     assert log_likelihoods(comparison, replace(HIT, mass=1.0)) == pytest.approx(quiet, abs=0.2)
+
+
+def test_an_impact_that_was_picked_for_its_tracers_noise_loses_that_to_fresh_ones(found, monkeypatch):
+    """A few tracers are noisy enough for the best of many impacts to be a lucky one."""
+    monkeypatch.setattr("helpers.stream.fitting.comparison._TRACERS", (200, 200))
+    noisy, rng = Comparison(found, stream.FlyBys(), 0), np.random.default_rng(0)
+    true = np.array(points_of(noisy, HIT))
+    near = true[noisy.log_likelihoods(true).argmax()] + rng.normal(0, noisy.strides, (400, 11)) * 0.1 * (
+        np.arange(11) < 8
+    )
+    gains = noisy.log_likelihoods(near)
+    assert noisy.luck(near[gains.argsort()[-10:]]) > noisy.luck(near) + 1
 
 
 def test_a_sample_puts_its_subhalo_where_the_simulator_does(comparison):

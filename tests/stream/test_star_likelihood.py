@@ -160,20 +160,22 @@ def test_an_empty_prior_is_refused(fields):
 def test_the_tabulated_response_moves_the_track_as_the_simulator_does(name, hit):
     model = stream.STREAMS[name]
     line = track.line_through(np.array(model.progenitor), model, model.galaxy)
-    template, history = response.history_of(make_grid(model, 0.0, 1.0, fitted=True), line, 0)
+    template, history = response.history_of(make_grid(model, 0.0, 1.0, fitted=True), line, 1400, 0)
     subhalo = np.array([hit.mass, hit.radius, hit.w_perp, hit.w_par, hit.b, hit.alpha])
     place = float(templates.place_of(np.array(hit.phi1), model))
     moved = partial(response.displacements, history, response.matrices(line, model), subhalo, hit.time)
     moves = moved(place + moved(place)[-1, 0])  # as `Comparison.impacts` relates the two places
     stars = np.array([*stream.simulate(hit, 30_000, seed=0, model=model).itercols()])
 
-    def means(places, offsets):
-        counts = np.histogram(places, 24, (0, NODES - 1))[0]
-        return stats.binned_statistic(places, offsets, bins=24, range=(0, NODES - 1))[0], counts / counts.sum()
+    def means(places, offsets, weights):
+        counts, *sums = (np.histogram(places, 24, (0, NODES - 1), weights=weights * row)[0] for row in (1, *offsets))
+        return np.array(sums) / np.maximum(counts, 1e-9), counts / counts.sum()
 
-    full, shares = means(templates.place_of(stars[0], model), templates.offsets_from(line, stars)[0])
-    fast, fast_shares = means(history.tracers[0, :-1] + moves[:-1, 0], (history.tracers[2:] + moves[:, 1:].T)[:, :-1])
-    quiet, quiet_shares = means(history.tracers[0], history.tracers[2:])
+    full, shares = means(templates.place_of(stars[0], model), templates.offsets_from(line, stars)[0], np.ones(30_000))
+    fast, fast_shares = means(
+        history.tracers[0] + moves[:, 0], history.tracers[2:] + moves[:, 1:].T, history.tracers[1]
+    )
+    quiet, quiet_shares = means(history.tracers[0], history.tracers[2:], history.tracers[1])
     kept, widths = (shares > 0.01) & (fast_shares > 0.01), np.median(template.widths, axis=1)
     line = np.vander(np.flatnonzero(kept), 2)  # the simulator holds the progenitor still
     missed, effect = (np.linalg.lstsq(line, (each - full).T[kept] / widths)[1].sum() ** 0.5 for each in (fast, quiet))

@@ -70,9 +70,10 @@ def _left_out(stars: Array, membership: Array, patch: Patch) -> dict[str, Array]
 
 def _recognised(sheet: Sheet, given: Given, rows: Rows) -> Stream | None:
     """The one of `STREAMS` that most of the members lie along. A file that has only phi1 and phi2 is AAU's."""
-    wanted = {"membership", *(name for form in names.FORMS["position"] for name in form)}
-    only = dict.fromkeys(("distance", "pmra", "vr"), "") | {name: given[name] for name in wanted & given.keys()}
-    places = read_values(choice.choose(sheet.columns, only, None), rows)[0]
+    unread = {name: "" for name in ("distance", "pmra", "vr", *names.EXTRAS) if not given.get(name)}
+    chosen = choice.choose(sheet.columns, {**given, **unread}, None)
+    wanted = chosen.keys() & {"membership", *(name for form in names.FORMS["position"] for name in form)}
+    places = read_values({name: chosen[name] for name in wanted}, rows)[0]
     if "phi1" in places:
         return AAU
     for each in STREAMS.values():

@@ -72,6 +72,15 @@ def aau_catalog(root: Path, folder: str = "") -> Path:
 
 
 def gd1_catalog(root: Path) -> Path:
-    """The file of the real GD-1's members, as Bonaca & Price-Whelan compiled them, fetched into ``root/data/gd1``."""
+    """The file of the real GD-1's members, which is fetched and made in ``data/gd1`` under the project's ``root``.
+
+    They are as Bonaca & Price-Whelan compiled them. There 29 of the 43 stars of Bonaca et al. (2020) have velocities
+    that are 5 to 115 km/s from the published ones, so the velocities and distances of all 43 are left blank.
+    """
     fetch(folder := root / "data" / "gd1", GD1_URL, GD1_FILES)
-    return folder / next(iter(GD1_FILES))
+    table = Table(Table.read(folder / next(iter(GD1_FILES))), masked=True)
+    for name in ("Vr", "Vr_err", "dist", "dist_err"):
+        table[name][table["reference"] == "Bonaca2020"] = np.ma.masked
+    with atomic(path := folder / "gd1.ecsv") as scratch:
+        table.write(scratch, format="ascii.ecsv")
+    return path

@@ -91,8 +91,8 @@ class Candidate(NamedTuple):
     quiet: list[Quiet]
 
 
-def candidate_of(model: Stream, grid: Grid, line: Line, judge: Judge, seed: int) -> Candidate:
-    template, history = response.history_of(younger(grid, model), line, seed)
+def candidate_of(model: Stream, grid: Grid, line: Line, judge: Judge, n_tracers: int, seed: int) -> Candidate:
+    template, history = response.history_of(younger(grid, model), line, n_tracers, seed)
     still = np.zeros((history.tracers.shape[1], 6), single)
     tracers, mean = _moved(history.tracers, still, np.ones(5))
     fits = [judge(template, scale, (tracers, mean)) for scale in BEND_SCALES]

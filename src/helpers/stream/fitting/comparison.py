@@ -21,10 +21,12 @@ from helpers.stream.fitting.freedom import NODES
 from helpers.stream.fitting.judge import Judge, Judgement
 from helpers.stream.fitting.smooth import Smooth
 from helpers.stream.fitting.templates import ElsewhereError, phi1_at, trial_grid
+from helpers.survey.stars import PHI1
 
 #: A point has the six `coordinates` of a subhalo, and then these. The last three are counted, and rounded down.
 TIME, PLACE, PROGENITOR, HEAVY, SCALE = range(6, 11)
 MOST_SCORED = 2500  # stars
+_TRACERS_PER_STAR, _TRACERS, _MOST_RETRIED = 3, (1400, 4200), 5
 _HARD, _NEAR, _LEAST_PROMISE = 5.0, 0.5, 0.002  # km/s, and kpc
 _YOUNGEST, _ERAS = 0.02, (0.25, 0.55, 0.85, 1.3)  # Gyr ago
 
@@ -35,14 +37,15 @@ class Comparison:
     discrete, strides = jumps[0], (0.5, 0.5, 1.5, 40, 0.4, 0.4, 0.1, 4, 2, 0.6, 0.8)
 
     def __init__(self, smooth: Smooth, prior: FlyBys, seed: int) -> None:
-        self.prior, self._line = prior, smooth.track.line
+        self.prior, self._smooth, self._line, self._seed = prior, smooth, smooth.track.line, seed
         self._judge = Judge(smooth.stars, smooth.track, MOST_SCORED)
+        self._n_tracers = int(np.clip(_TRACERS_PER_STAR * len(self._judge.rows), *_TRACERS))
         self.candidates, rows = list[Candidate](), []
         for phi1, progenitors in groupby(smooth.progenitors, lambda each: each.phi1):
             grid, first = trial_grid(smooth.track, smooth.stars.patch, phi1), len(self.candidates)
             for model in map(smooth.model, progenitors):
                 with suppress(ElsewhereError):  # on the line's last fit, it may just miss the window
-                    self.candidates.append(candidate_of(model, grid, self._line, self._judge, seed))
+                    self.candidates.append(candidate_of(model, grid, self._line, self._judge, self._n_tracers, seed))
             rows += [(first, len(self.candidates) - 1)] * (len(self.candidates) > first)
         #: For each place, its light and its heavy candidate. If it has only one, that is both.
         self._table = np.array(rows)
@@ -111,17 +114,36 @@ class Comparison:
             hit[PLACE] -= response.displacements(history, self._responses, hit[:TIME], hit[TIME], hit[PLACE])[-1, 0]
         return hits[which]
 
-    def _arguments(self, candidate: int, scale: int) -> tuple:
-        _, _, history, quiet = self.candidates[candidate]
-        return self._judge.stars, self._judge.counts, history, self._responses, quiet[scale]
+    def _tried(self, candidate: Candidate, scale: int, points: Array) -> tuple:
+        stars, counts, quiet = self._judge.stars, self._judge.counts, candidate.quiet[scale]
+        return with_impacts(stars, counts, candidate.history, self._responses, quiet, self.hits(points))
 
     def log_likelihoods(self, points: Array) -> Array:
         """Over the evidence with no impact."""
-        hits, found = self.hits(points), np.empty(len(points))
+        found = np.empty(len(points))
         groups, which = np.unique([*self.choices(points), self.niches(points)], axis=1, return_inverse=True)
         for k, (candidate, scale, _) in enumerate(groups.T):
-            found[which == k] = with_impacts(*self._arguments(candidate, scale), hits[which == k])[0]
+            found[which == k] = self._tried(self.candidates[candidate], scale, points[which == k])[0]
         return found - self.log_quiet
+
+    def luck(self, points: Array) -> float:
+        """The nats that a posterior's ``points`` lose, on average, when fresh tracers take the place of their own.
+
+        That much of the evidence may be the tracers' noise. By Jensen's inequality, the fresh ones give the rest.
+        """
+        (candidates, scales), losses = self.choices(points), []
+        distinct, counts = np.unique(candidates, return_counts=True)
+        for k in distinct[counts.argsort()[-_MOST_RETRIED:]]:
+            own = self.candidates[k]
+            grid = trial_grid(self._smooth.track, self._smooth.stars.patch, own.model.progenitor[PHI1])
+            fresh = candidate_of(own.model, grid, self._line, self._judge, 3 * self._n_tracers, self._seed + 1)
+            for scale in np.unique(scales[candidates == k]):
+                these = points[(candidates == k) & (scales == scale)]
+                before, after = (
+                    self._tried(each, scale, these)[0] - each.quiet[scale].best.log_evidence for each in (own, fresh)
+                )
+                losses.append(before - after)
+        return max(float(np.concatenate(losses).mean()), 0.0)
 
     def trials(self, n: int, rng: np.random.Generator) -> tuple[Array, Array]:
         """Impacts from the prior, on streams that fit with none; and what each does to its stream's log likelihood."""
@@ -132,7 +154,7 @@ class Comparison:
     def fitted(self, point: Array) -> tuple[FittedStream, Array]:
         """The stream at one point, and its tracers' observables (6, n). Repeats let its fields settle."""
         (candidate,), (scale,) = self.choices(point[None])
-        _, best, tracers, mean = with_impacts(*self._arguments(candidate, scale), self.hits(np.array([point] * 3)))
+        _, best, tracers, mean = self._tried(self.candidates[candidate], scale, np.array([point] * 3))
         model, template, _, quiet = self.candidates[candidate]
         fit = Judgement(quiet[scale].prior, best)
         stream = FittedStream.of(model, self._line, template._replace(mean=mean), fit, self._judge)

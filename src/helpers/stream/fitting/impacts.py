@@ -29,7 +29,7 @@ from helpers.survey.stars import COLUMNS
 
 #: The Bayes factors that make a detection, and a hint.
 STRONG, SLIGHT = 20.0, 3.0
-_RUNS, _MOST_ROUNDS, _SAMPLES, _TRIALS = 2, 120, 10_000, 4000
+_RUNS, _MOST_ROUNDS, _SAMPLES, _TRIALS, _RETRIED = 2, 120, 10_000, 4000, 300
 _TILT_STARS, _LARGEST_LOG = 1500, 700.0
 _CHECKPOINTS = "likelihoods-*.npz"
 
@@ -38,13 +38,14 @@ _CHECKPOINTS = "likelihoods-*.npz"
 class ImpactFit:
     """A stream with one impact, set against the same with none. `fit` makes one."""
 
-    #: The natural log of the Bayes factor for one impact from the prior, against none.
+    #: The natural log of the Bayes factor for one impact from the prior, against none. What fresh simulated stars
+    #: do not bear out has been taken off, and is ``samples.meta["LUCK"]``.
     log_bayes_factor: float
     #: Each sign that the sampler has not converged, in words. With any, there is no verdict.
     doubts: tuple[str, ...]
     #: Of the impact, if there was one. They repeat: ``meta["N_EFF"]`` is how many they are worth. The columns are
     #: those of `trials`; the ``impact_azimuth``; the ``mode``, counted from the likeliest; and the ``subhalo_ra``,
-    #: ``subhalo_dec`` and ``subhalo_distance`` today. Their ``log_ratio`` is over the evidence with no impact.
+    #: ``subhalo_dec`` and ``subhalo_distance`` today. Their ``log_ratio`` is over the best stream with no impact.
     samples: Table
     #: 4,000 impacts from the prior, each tried on a stream that fits with none. The columns are `Impact`'s first six;
     #: the ``impact_time`` and ``impact_phi1``; the ``kick``, as in `FlyBys.kicks`; and the ``log_ratio`` of the
@@ -168,10 +169,13 @@ def fit(stars: Table, prior: FlyBys | None = None, seed: Seed = 0, folder: str |
         picks = resample(posterior.log_weights, _SAMPLES, rng)
         best = int(posterior.log_target[picks].argmax())
         hit, tracers = comparison.fitted(posterior.theta[picks[best]])
-        samples = tables.samples(comparison, posterior.theta[picks], posterior.log_target[picks])
+        favoured = posterior.log_normaliser > np.log(SLIGHT)
+        luck = comparison.luck(posterior.theta[picks[:_RETRIED]]) if favoured else 0.0
+        log_ratios = posterior.log_target[picks] - luck + comparison.log_quiet - comparison.quiet.max()
+        samples = tables.samples(comparison, posterior.theta[picks], log_ratios)
         trials = tables.impacts(comparison, *comparison.trials(_TRIALS, rng))
-    samples.meta["N_EFF"] = posterior.effective_size
+    samples.meta |= {"N_EFF": posterior.effective_size, "LUCK": luck}
     for path in folder.glob(_CHECKPOINTS) if folder else ():
         path.unlink()
     impact = Impact(*[*samples[best]][:8])
-    return ImpactFit(posterior.log_normaliser, tuple(doubts), samples, trials, quiet, impact, hit, tracers)
+    return ImpactFit(posterior.log_normaliser - luck, tuple(doubts), samples, trials, quiet, impact, hit, tracers)

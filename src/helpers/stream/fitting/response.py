@@ -8,6 +8,7 @@ the same for all the stars that are now at one phi1. Offsets are from the line, 
 from typing import NamedTuple
 
 import numpy as np
+from scipy.ndimage import gaussian_filter1d
 
 from helpers.dynamics.compiler import kernel
 from helpers.dynamics.units import GYR, MYR, Array, G, single
@@ -25,7 +26,8 @@ from helpers.survey.stars import PHI1
 #: Gyr ago; and the number of even steps in that.
 OLDEST, N_TIMES = 2.0, 160
 _STEP = 3.2 * MYR
-_SPRAYED, _TRACERS, _STRETCHES = 12_000, 1536, 24
+_SPRAYED, _STRETCHES = 8, 24  # stars for each tracer
+_OUTSIDE = 0.3  # the tracers' density past the window's ends, over that within
 _BEYOND, _PER_NODE = 12, 2  # nodes past each end, from which a star may slide in; and matrices for each
 _NUDGES = np.repeat([1e-3, 1e-2], 3)  # kpc and km/s
 _FEWEST_RELEASED = 0.15  # of the tracers: before that there is too little stream to hit
@@ -93,17 +95,31 @@ def _sites(states: Array, places: Array, progenitor: Array) -> tuple[Array, Arra
     return np.hstack([means.reshape(-1, 2, 3), local]), today[[0, -1]]
 
 
-def history_of(grid: Grid, line: Line, seed: int) -> tuple[Template, History]:
+def _spread(places: Array, n: int) -> tuple[Array, Array]:
+    """Which of the stars at rising ``places`` to follow, up to ``n`` and evenly; and how many each stands for.
+
+    A few tracers in a thin stretch would be a random pattern, which some impact could match to the members.
+    """
+    bins = (places + _BEYOND).astype(int)
+    wanted = np.where((places > 0) & (places < NODES - 1), 1, _OUTSIDE)
+    chances = wanted / gaussian_filter1d(np.bincount(bins) * 1.0, 1)[bins]
+    marks = (np.arange(n) + 0.5) * chances.sum() / n
+    picks, counts = np.unique(np.searchsorted(chances.cumsum(), marks), return_counts=True)
+    return picks, counts / chances[picks]
+
+
+def history_of(grid: Grid, line: Line, n_tracers: int, seed: int) -> tuple[Template, History]:
     model = grid.stream
-    _, bodies, born, stars, _ = spray.release(grid, (), _SPRAYED, np.random.default_rng(seed))
+    _, bodies, born, stars, _ = spray.release(grid, (), _SPRAYED * n_tracers, np.random.default_rng(seed))
     states = spray.finish(grid, stars, born, bodies)
     seen = frames.to_sky(states, model)
     template, place = Template.of(seen, line, model), place_of(seen[PHI1], model)
     near = np.flatnonzero(offsets_from(line, seen)[1] & (np.abs(place - (NODES - 1) / 2) < (NODES - 1) / 2 + _BEYOND))
-    picks = near[place[near].argsort()][np.linspace(0, len(near) - 1, _TRACERS - 1).astype(int)]
-
+    near = near[place[near].argsort()]
+    kept, weights = _spread(place[near], n_tracers)
+    picks, weights = near[kept], np.append(weights, 0)
     places = np.append(place[picks], template.progenitor)
-    weights = np.append(np.ones(len(picks)), 0) * (NODES - 1) / ((places > 0) & (places < NODES - 1)).sum()
+    weights *= (NODES - 1) / weights[(places > 0) & (places < NODES - 1)].sum()
     offsets = [np.interp(places, np.arange(NODES), row) for row in template.mean]
     past = _past(model.galaxy, np.vstack([states.T[picks], progenitor_today(model)]))
     released = np.append(grid.times[born[picks]], 0) < -np.linspace(0, OLDEST * GYR, N_TIMES + 1)[:, None]
