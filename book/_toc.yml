@@ -19,15 +19,19 @@ parts:
       - file: stream/studies
       - file: stream/simulator
       - file: stream/errata
+  - caption: "Part I: real streams"
+    chapters:
+      - file: stream/fitting
+      - file: stream/validation
+      - file: stream/aau
+      - file: stream/gd1
   - caption: "Part I: your own stars"
     chapters:
       - file: stream/own_analysis
       - file: stream/any_sample
       - file: stream/planner
       - file: stream/members
-      - glob: stream/aau
       - file: stream/catalogs
-      - file: stream/fitting
       - file: stream/formats
   - caption: "Part II: a wake in the halo"
     chapters:

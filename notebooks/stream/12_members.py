@@ -96,7 +96,7 @@ total.set(xlabel=plots.label("phi1"), ylabel="their sum [nats]")
 page.show(
     figure,
     "The log of each star's likelihood with the best impact, over that with none. The sum climbs where the impact helps. "
-    "The Bayes factor is far smaller, since the impact was chosen to fit.",
+    "The Bayes factor also counts what each fit pays for its freedom.",
 )
 if found.detected:
     names = [name for name in ("row", "source_id") if name in stars.columns]

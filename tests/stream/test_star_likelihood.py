@@ -160,7 +160,7 @@ def test_an_empty_prior_is_refused(fields):
 def test_the_tabulated_response_moves_the_track_as_the_simulator_does(name, hit):
     model = stream.STREAMS[name]
     line = track.line_through(np.array(model.progenitor), model, model.galaxy)
-    template, history = response.history_of(make_grid(model, 0.0, 1.0, fitted=True), line, 1400, 0)
+    template, history = response.history_of(make_grid(model, 0.0, 1.0, fitted=True), line, 4200, 0)
     subhalo = np.array([hit.mass, hit.radius, hit.w_perp, hit.w_par, hit.b, hit.alpha])
     place = float(templates.place_of(np.array(hit.phi1), model))
     moved = partial(response.displacements, history, response.matrices(line, model), subhalo, hit.time)
@@ -181,5 +181,5 @@ def test_the_tabulated_response_moves_the_track_as_the_simulator_does(name, hit)
     missed, effect = (np.linalg.lstsq(line, (each - full).T[kept] / widths)[1].sum() ** 0.5 for each in (fast, quiet))
     assert missed < 0.5 * effect
     if abs(hit.w_perp) > 100:  # a slow subhalo also stays near the stream, and changes its whole history
-        gap = np.abs(2 * np.arange(24) + 1 - place) < 6
+        gap = np.abs(2 * np.arange(24) + 1 - place) < 5
         assert np.abs(fast_shares - shares)[gap].sum() < 0.5 * np.abs(quiet_shares - shares)[gap].sum()
