@@ -160,7 +160,7 @@ def test_an_empty_prior_is_refused(fields):
 def test_the_tabulated_response_moves_the_track_as_the_simulator_does(name, hit):
     model = stream.STREAMS[name]
     line = track.line_through(np.array(model.progenitor), model, model.galaxy)
-    template, history = response.history_of(make_grid(model, 0.0, 1.0, fitted=True), line, 4200, 0)
+    template, history = response.history_of(make_grid(model, 0.0, 1.0, fitted=True), line, response.Tracing(4200), 0)
     subhalo = np.array([hit.mass, hit.radius, hit.w_perp, hit.w_par, hit.b, hit.alpha])
     place = float(templates.place_of(np.array(hit.phi1), model))
     moved = partial(response.displacements, history, response.matrices(line, model), subhalo, hit.time)

@@ -10,7 +10,7 @@ from helpers.stream.fitting import freedom, response, selection
 from helpers.stream.fitting.freedom import NODES
 from helpers.stream.fitting.judge import BEND_SCALES, Judge
 from helpers.stream.fitting.likelihood import BINS_PER_NODE, WIDTHS, Observed
-from helpers.stream.fitting.response import History
+from helpers.stream.fitting.response import History, Tracing
 from helpers.stream.fitting.templates import Template, younger
 from helpers.stream.fitting.track import Line
 from helpers.stream.model.grid import Grid
@@ -91,8 +91,8 @@ class Candidate(NamedTuple):
     quiet: list[Quiet]
 
 
-def candidate_of(model: Stream, grid: Grid, line: Line, judge: Judge, n_tracers: int, seed: int) -> Candidate:
-    template, history = response.history_of(younger(grid, model), line, n_tracers, seed)
+def candidate_of(model: Stream, grid: Grid, line: Line, judge: Judge, tracing: Tracing, seed: int) -> Candidate:
+    template, history = response.history_of(younger(grid, model), line, tracing, seed)
     still = np.zeros((history.tracers.shape[1], 6), single)
     tracers, mean = _moved(history.tracers, still, np.ones(5))
     fits = [judge(template, scale, (tracers, mean)) for scale in BEND_SCALES]

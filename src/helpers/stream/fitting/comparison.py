@@ -27,7 +27,7 @@ from helpers.survey.stars import PHI1
 TIME, PLACE, PROGENITOR, HEAVY, SCALE = range(6, 11)
 MOST_SCORED = 2500  # stars
 _TRACERS_PER_STAR, _TRACERS, _MOST_RETRIED = 3, (1400, 4200), 5
-_HARD, _NEAR, _LEAST_PROMISE = 5.0, 0.5, 0.002  # km/s, and kpc
+_HARD, _NEAR, _LEAST_PROMISE = 4.0, 0.15, 0.001  # km/s, and kpc
 _YOUNGEST, _ERAS = 0.02, (0.25, 0.55, 0.85, 1.3)  # Gyr ago
 
 
@@ -36,16 +36,18 @@ class Comparison:
     jumps = (PROGENITOR, HEAVY, SCALE), (coordinates.ASIDE, coordinates.ANGLE, TIME)
     discrete, strides = jumps[0], (0.5, 0.5, 1.5, 40, 0.4, 0.4, 0.1, 4, 2, 0.6, 0.8)
 
-    def __init__(self, smooth: Smooth, prior: FlyBys, seed: int) -> None:
+    def __init__(self, smooth: Smooth, prior: FlyBys, seed: int, focus: Array | None = None) -> None:
+        """With a ``focus``, a first and a last place, the rest of the prior counts for nothing."""
         self.prior, self._smooth, self._line, self._seed = prior, smooth, smooth.track.line, seed
         self._judge = Judge(smooth.stars, smooth.track, MOST_SCORED)
-        self._n_tracers = int(np.clip(_TRACERS_PER_STAR * len(self._judge.rows), *_TRACERS))
+        n_tracers = int(np.clip(_TRACERS_PER_STAR * len(self._judge.rows), *_TRACERS))
+        self._tracing = response.Tracing(n_tracers if focus is None else 2 * n_tracers, focus)
         self.candidates, rows = list[Candidate](), []
         for phi1, progenitors in groupby(smooth.progenitors, lambda each: each.phi1):
             grid, first = trial_grid(smooth.track, smooth.stars.patch, phi1), len(self.candidates)
             for model in map(smooth.model, progenitors):
                 with suppress(ElsewhereError):  # on the line's last fit, it may just miss the window
-                    self.candidates.append(candidate_of(model, grid, self._line, self._judge, self._n_tracers, seed))
+                    self.candidates.append(candidate_of(model, grid, self._line, self._judge, self._tracing, seed))
             rows += [(first, len(self.candidates) - 1)] * (len(self.candidates) > first)
         #: For each place, its light and its heavy candidate. If it has only one, that is both.
         self._table = np.array(rows)
@@ -84,10 +86,16 @@ class Comparison:
         points[:, PLACE] = rng.uniform(*self._ranges(points)[1:])
         return points
 
+    def _in_focus(self, points: Array) -> Array:
+        first, last = (-np.inf, np.inf) if self._tracing.focus is None else self._tracing.focus
+        return (first <= points[:, PLACE]) & (points[:, PLACE] <= last)
+
     def log_prior(self, points: Array) -> Array:
         oldest, first, last = self._ranges(points)
         inside = (points[:, TIME] <= oldest) & (first < points[:, PLACE]) & (points[:, PLACE] < last)
-        volume = np.where(inside, (oldest - _YOUNGEST) * (last - first) * np.prod(self._shape), np.inf)
+        volume = np.where(
+            inside & self._in_focus(points), (oldest - _YOUNGEST) * (last - first) * np.prod(self._shape), np.inf
+        )
         density = self.prior.log_density(coordinates.subhaloes(points[:, :TIME]), self.speed)
         return density + coordinates.log_jacobian(points[:, :TIME]) - np.log(volume)
 
@@ -95,7 +103,7 @@ class Comparison:
         """Most of the prior leaves no mark. A hard kick from near by does."""
         subhaloes = coordinates.subhaloes(points[:, :TIME])
         hard, near = self.prior.kicks(subhaloes) / _HARD, _NEAR / np.hypot(subhaloes[:, 1], subhaloes[:, 4])
-        return np.maximum((hard.clip(max=1) * near.clip(max=1)) ** 2, _LEAST_PROMISE)
+        return np.maximum(self._in_focus(points) * hard.clip(max=1) ** 2 * near.clip(max=1), _LEAST_PROMISE)
 
     def niches(self, points: Array) -> Array:
         """By time, since an impact looks much the same half an orbit later; and by the progenitor's weight."""
@@ -132,11 +140,12 @@ class Comparison:
         That much of the evidence may be the tracers' noise. By Jensen's inequality, the fresh ones give the rest.
         """
         (candidates, scales), losses = self.choices(points), []
+        tracing = self._tracing._replace(n=3 * self._tracing.n)
         distinct, counts = np.unique(candidates, return_counts=True)
         for k in distinct[counts.argsort()[-_MOST_RETRIED:]]:
             own = self.candidates[k]
             grid = trial_grid(self._smooth.track, self._smooth.stars.patch, own.model.progenitor[PHI1])
-            fresh = candidate_of(own.model, grid, self._line, self._judge, 3 * self._n_tracers, self._seed + 1)
+            fresh = candidate_of(own.model, grid, self._line, self._judge, tracing, self._seed + 1)
             for scale in np.unique(scales[candidates == k]):
                 these = points[(candidates == k) & (scales == scale)]
                 before, after = (

@@ -24,13 +24,15 @@ from helpers.stream.fitting.comparison import Comparison
 from helpers.stream.fitting.fitted_stream import FittedStream
 from helpers.stream.fitting.flybys import FlyBys
 from helpers.stream.fitting.stars import read_stars
+from helpers.stream.fitting.templates import place_of
 from helpers.stream.model.impact import Impact
-from helpers.survey.stars import COLUMNS
+from helpers.survey.stars import COLUMNS, Patch
 
 #: The Bayes factors that make a detection, and a hint.
 STRONG, SLIGHT = 20.0, 3.0
 _RUNS, _MOST_ROUNDS, _SAMPLES, _TRIALS, _RETRIED = 2, 120, 10_000, 4000, 300
 _TILT_STARS, _LARGEST_LOG = 1500, 700.0
+_MOST_LUCK = 3.0  # nats, beyond which a factor that falls short may yet be a strong one
 _CHECKPOINTS = "likelihoods-*.npz"
 
 
@@ -146,7 +148,20 @@ def _sample(comparison: Comparison, folder: Path | None, rng: np.random.Generato
     return evidence.pooled(both), doubts
 
 
-def fit(stars: Table, prior: FlyBys | None = None, seed: Seed = 0, folder: str | Path | None = None) -> ImpactFit:
+def _focus(near: tuple[float, float], patch: Patch) -> Array:
+    low, high = patch.window
+    if np.shape(near) != (2,) or not (near[0] < near[1] and near[0] < high and low < near[1]):
+        raise ValueError(f"near must be a rising range of phi1 that overlaps the stars' {low:.1f} to {high:.1f} deg")
+    return place_of(np.clip(near, low, high), patch)
+
+
+def fit(
+    stars: Table,
+    prior: FlyBys | None = None,
+    seed: Seed = 0,
+    folder: str | Path | None = None,
+    near: tuple[float, float] | None = None,
+) -> ImpactFit:
     """The evidence that a subhalo hit a stream in the last 2 Gyr, and its posterior. It takes a minute or several.
 
     Args:
@@ -154,6 +169,8 @@ def fit(stars: Table, prior: FlyBys | None = None, seed: Seed = 0, folder: str |
         prior: Of the subhalo; `FlyBys`' defaults if None.
         seed: The same seed gives the same result, on any number of cores.
         folder: For checkpoints, from which an interrupted fit resumes. They are deleted when it ends.
+        near: A range of phi1 in deg, to search alone and in finer detail. The Bayes factor still pays for the whole
+            stream, so the range may be chosen by eye.
 
     Raises:
         ValueError: As `fit_stream` does.
@@ -161,16 +178,19 @@ def fit(stars: Table, prior: FlyBys | None = None, seed: Seed = 0, folder: str |
     if not isinstance(prior := prior or FlyBys(), FlyBys):
         raise TypeError(f"prior must be a FlyBys or None, not {type(prior).__name__}")
     members, rng, folder = read_stars(stars), np.random.default_rng(seed), Path(folder) if folder else None
+    focus = None if near is None else _focus(near, members.patch)
     entropy = int(rng.integers(2**63))
     with one_thread():
         found = smooth.find(members, entropy)
-        quiet, comparison = smooth.describe(found, entropy), Comparison(found, prior, entropy)
+        quiet, comparison = smooth.describe(found, entropy), Comparison(found, prior, entropy, focus)
         posterior, doubts = _sample(comparison, folder, rng)
         picks = resample(posterior.log_weights, _SAMPLES, rng)
         best = int(posterior.log_target[picks].argmax())
         hit, tracers = comparison.fitted(posterior.theta[picks[best]])
         favoured = posterior.log_normaliser > np.log(SLIGHT)
         luck = comparison.luck(posterior.theta[picks[:_RETRIED]]) if favoured else 0.0
+        if luck > _MOST_LUCK and posterior.log_normaliser - luck < np.log(STRONG):
+            doubts.append(f"{luck:.0f} nats of its evidence are the simulated stars' noise, which leaves it in doubt")
         log_ratios = posterior.log_target[picks] - luck + comparison.log_quiet - comparison.quiet.max()
         samples = tables.samples(comparison, posterior.theta[picks], log_ratios)
         trials = tables.impacts(comparison, *comparison.trials(_TRIALS, rng))

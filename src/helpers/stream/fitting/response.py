@@ -27,7 +27,8 @@ from helpers.survey.stars import PHI1
 OLDEST, N_TIMES = 2.0, 160
 _STEP = 3.2 * MYR
 _SPRAYED, _STRETCHES = 8, 24  # stars for each tracer
-_OUTSIDE = 0.3  # the tracers' density past the window's ends, over that within
+# The tracers' density past the window's ends, and within so many nodes of a focus, over that elsewhere.
+_OUTSIDE, _IN_FOCUS, _ABOUT_FOCUS = 0.3, 8.0, 1.5
 _BEYOND, _PER_NODE = 12, 2  # nodes past each end, from which a star may slide in; and matrices for each
 _NUDGES = np.repeat([1e-3, 1e-2], 3)  # kpc and km/s
 _FEWEST_RELEASED = 0.15  # of the tracers: before that there is too little stream to hit
@@ -95,28 +96,38 @@ def _sites(states: Array, places: Array, progenitor: Array) -> tuple[Array, Arra
     return np.hstack([means.reshape(-1, 2, 3), local]), today[[0, -1]]
 
 
-def _spread(places: Array, n: int) -> tuple[Array, Array]:
+class Tracing(NamedTuple):
+    """How many tracers to follow, and the first and the last place of any stretch that should have most of them."""
+
+    n: int
+    focus: Array | None = None
+
+
+def _spread(places: Array, n: int, focus: Array | None) -> tuple[Array, Array]:
     """Which of the stars at rising ``places`` to follow, up to ``n`` and evenly; and how many each stands for.
 
     A few tracers in a thin stretch would be a random pattern, which some impact could match to the members.
     """
     bins = (places + _BEYOND).astype(int)
     wanted = np.where((places > 0) & (places < NODES - 1), 1, _OUTSIDE)
+    if focus is not None:
+        wanted[np.abs(places - focus.mean()) < np.ptp(focus) / 2 + _ABOUT_FOCUS] = _IN_FOCUS
     chances = wanted / gaussian_filter1d(np.bincount(bins) * 1.0, 1)[bins]
     marks = (np.arange(n) + 0.5) * chances.sum() / n
     picks, counts = np.unique(np.searchsorted(chances.cumsum(), marks), return_counts=True)
     return picks, counts / chances[picks]
 
 
-def history_of(grid: Grid, line: Line, n_tracers: int, seed: int) -> tuple[Template, History]:
+def history_of(grid: Grid, line: Line, tracing: Tracing, seed: int) -> tuple[Template, History]:
     model = grid.stream
-    _, bodies, born, stars, _ = spray.release(grid, (), _SPRAYED * n_tracers, np.random.default_rng(seed))
+    sprayed = _SPRAYED * tracing.n * (1 if tracing.focus is None else 2)
+    _, bodies, born, stars, _ = spray.release(grid, (), sprayed, np.random.default_rng(seed))
     states = spray.finish(grid, stars, born, bodies)
     seen = frames.to_sky(states, model)
     template, place = Template.of(seen, line, model), place_of(seen[PHI1], model)
     near = np.flatnonzero(offsets_from(line, seen)[1] & (np.abs(place - (NODES - 1) / 2) < (NODES - 1) / 2 + _BEYOND))
     near = near[place[near].argsort()]
-    kept, weights = _spread(place[near], n_tracers)
+    kept, weights = _spread(place[near], *tracing)
     picks, weights = near[kept], np.append(weights, 0)
     places = np.append(place[picks], template.progenitor)
     weights *= (NODES - 1) / weights[(places > 0) & (places < NODES - 1)].sum()
