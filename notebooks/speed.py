@@ -88,7 +88,6 @@ if study:
         ("A posterior and 10,000 samples", alone, sampled),
         ("The same by importance, in `future_combined`", combined, sampled),
         ("`stream.forecast`", study.where(what="forecast"), in_s),
-        ("`make infer`, on every core", study.where(what="catalogue"), in_s),
     ]
     for name in ("simulate", "log_likelihood"):
         rows = study.where(what="halo", name=name)

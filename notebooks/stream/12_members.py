@@ -113,7 +113,7 @@ if found.detected:
 # %% [markdown]
 # ## The subhalo
 #
-# The stars measure the *kick*, 2GM / (speed × reach), better than the mass, where the *reach* is √(impact parameter² + radius²). The
+# The stars feel the *kick*, 2GM / (speed × reach), and not the mass itself, where the *reach* is √(impact parameter² + radius²). The
 # prior is flat in log mass, and real subhaloes are mostly light, so the samples are also weighted to cold dark matter's masses.
 
 # %% tags=["hide-input"]
@@ -217,8 +217,13 @@ false, true = (
     f"{len(study.where(group=group, detected=True))} of {len(study.where(group=group))}"
     for group in ("quiet", "marked")
 )
+hits = study.where(group="marked", detected=True)
+mass, kick, time = (
+    sum(abs(row[f"{name}_rank"] - 0.5) < 0.95 / 2 for row in hits)
+    for name in ("mass", "kick", "impact_time")
+)
 page.say(f"""**How often the verdict is wrong.** On gala's streams, in other Galaxies, it detected an impact in {false} that had none, and in
-{true} that had a visible mark.""")
+{true} that had a visible mark. Among those detections, the 95% intervals held the true mass in {mass}, the kick in {kick}, and the time in {time}.""")
 page.say("""**What this cannot show.** The comparison is between one Plummer sphere and none, so it cannot say that the cause was dark
-matter: a star cluster, a satellite galaxy, the bar or the spiral arms could mark a stream too. The time, and so the subhalo's place today, hold
+matter: a star cluster, a satellite galaxy, the bar or the spiral arms could mark a stream too. The time, the kick and the subhalo's place today hold
 only in the one Galaxy that was fitted: in another they can be off by far more than their intervals.""")

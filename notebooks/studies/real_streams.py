@@ -13,6 +13,7 @@ n_kept = 200  # samples from each fit
 import time
 from functools import partial
 
+import matplotlib.pyplot as plt
 import numpy as np
 
 from helpers import page, plots, stream
@@ -39,8 +40,8 @@ def fitted(path, near, its_seed, folder):
         "trials": {
             name: np.array(found.trials[name]) for name in found.trials.columns
         },
-        "quiet": found.quiet,
-        "hit": found.hit,
+        "quiet": vars(found.quiet),
+        "hit": vars(found.hit),
         "tracers": found.tracers,
     }
 
@@ -60,3 +61,83 @@ def step(name, its_seed):
 fits = dict(
     zip(cases, gather([step(*each) for each in cases], "fits"), strict=True)
 )
+
+# %% [markdown]
+# The figures are of each stream's first seed.
+
+
+# %%
+def keep(figure, name, caption):
+    figure.savefig(run.root / "book" / "stream" / f"{name}.png", dpi=130)
+    page.show(figure, caption)
+
+
+members = {name: stream.read_catalog(files[name], model=None) for name in files}
+for name in ("aau", "spur"):
+    found, source = fits[name, seed], searches[name][0]
+    quiet = stream.FittedStream(**found["quiet"])
+    figure = plots.two_fits(members[source], quiet, found["tracers"])
+    keep(figure, source, "The members, over the fits with no impact and with one.")
+
+# %% [markdown]
+# The fit only approximates the simulator. So GD-1's best impact is run again in the full one, which took no part in finding it.
+
+# %%
+found = fits["spur", seed]
+hit, best = (
+    stream.FittedStream(**found["hit"]),
+    found["samples"]["log_ratio"].argmax(),
+)
+impact = stream.Impact(
+    *(column[best] for column in [*found["samples"].values()][:8])
+)
+again, untouched = (hit.simulate(each, 400_000, seed) for each in (impact, None))
+
+
+def near_spur(stars):
+    """phi1, and phi2 less the fitted stream's smooth course."""
+    course = np.polynomial.Polynomial.fit(hit.nodes, hit.track[0], 4)
+    phi1, phi2 = (np.array(stars[name]) for name in ("phi1", "phi2"))
+    shown = (phi1 > -60) & (phi1 < -20) & (np.abs(phi2 - course(phi1)) < 3)
+    return phi1[shown], (phi2 - course(phi1))[shown]
+
+
+# %% tags=["hide-input"]
+figure, (*skies, counts) = plt.subplots(3, figsize=(7.4, 5.6), sharex=True)
+real, made, plain = map(near_spur, (members["gd1"], again, untouched))
+views = (real, "black", "the members"), (made, "C0", "the full simulator")
+for axis, ((x, y), colour, name) in zip(skies, views, strict=True):
+    plots.dots(axis, x[: len(real[0])], y[: len(real[0])], colour)
+    axis.set(ylabel=plots.label("phi2", offset=True), ylim=(-2.2, 2.2), title=name)
+for (x, y), colour, name in (*views, (plain, "0.65", "with no impact")):
+    core, style = x[np.abs(y) < 0.5], {"histtype": "step", "density": True}
+    counts.hist(core, np.arange(-60, -19, 2), color=colour, label=name, **style)
+counts.set(xlabel=plots.label("phi1"), ylabel="share per deg", xlim=(-60, -20))
+figure.legend(loc="outside lower center", ncols=3)
+keep(
+    figure, "gd1_spur", "The spur and the gap, in the members and in the simulator."
+)
+
+# %%
+rows = []
+for (name, its_seed), found in fits.items():
+    samples, trials, meta = found["samples"], found["trials"], found["meta"]
+    shown = ("mass", "radius", "b", "w_perp", "w_par", "impact_time")
+    decades = np.floor(np.log10(trials["mass"]))
+    ruled_out = trials["log_ratio"] < -np.log(20)
+    rows.append(
+        {
+            "name": name,
+            "seed": its_seed,
+            "stars": len(members[searches[name][0]]),
+            "seconds": found["seconds"],
+            **{key.lower(): meta[key] for key in meta if key != "ROTATION"},
+            "log_ratios": np.percentile(samples["log_ratio"], [50, 100]),
+            "intervals": plots.impact_table(samples),
+            "modes": plots.mode_table(samples),
+            "ruled_out": [ruled_out[decades == k].mean() for k in range(5, 9)],
+            "samples": {key: samples[key][:n_kept] for key in shown},
+        }
+    )
+cost = sum(row["seconds"] for row in rows)
+save_study("real_streams", rows, cost, seed=seed, spur=spur)

@@ -230,15 +230,12 @@ if "stream" in parts:
 
 # %%
 if "stream" in parts:
-    line = "  a CSV of {stars:,} stars: read in {ms:.0f} ms, "
-    line += "and reported on in {s:.0f} s"
+    line = "  a CSV of {stars:,} stars: read in {ms:.0f} ms"
     with TemporaryDirectory() as folder:
         for n in (120, 11_000):
             mock(n, seed).write(path := Path(folder, f"{n}.csv"))
             ms = milliseconds(partial(stream.read_catalog, path), 3)
-            out = path.with_suffix("")
-            s = seconds_to_run("-m", "helpers", "infer", path, "--out", out)
-            record("catalogue", line, stars=n, ms=ms, s=s)
+            record("catalogue", line, stars=n, ms=ms)
 
 # %% [markdown]
 # ## A halo

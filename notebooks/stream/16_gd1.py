@@ -1,0 +1,124 @@
+# %% [markdown]
+# # The real GD-1
+#
+# *Did something hit GD-1?* It has a gap at φ₁ = -40 deg, and beside that a spur of stars a degree off the stream.
+# [Bonaca et al. 2019](https://arxiv.org/abs/1811.03631) explained both by one compact mass.
+#
+# The members are those that [Bonaca & Price-Whelan compiled](https://github.com/abonaca/streams_overview), mostly from Ibata et al. 2024. In that
+# file most of the 43 stars of [Bonaca et al. 2020](https://arxiv.org/abs/2001.07215) have other velocities than were published, so we leave out
+# their velocities and distances. The catalogue is not ours to distribute, and this page shows the stored result of [a study](../studies/real_streams.py).
+
+# %%
+import matplotlib.pyplot as plt
+import numpy as np
+
+from helpers import page, plots
+from helpers.pipeline import load_study
+
+study = load_study("real_streams")
+(whole,), close = study.where(name="gd1"), study.where(name="spur")
+
+# %% [markdown]
+# ## Two searches
+#
+# The first is of the whole stream, as `make infer` makes it. The second is [a closer look](../../book/stream/fitting.md#a-closer-look) at the gap and the
+# spur. Its Bayes factor, B, still pays for the whole stream.
+#
+# This stream changed the fit. A first run found an impact that matched the spur with a few simulated stars, by chance. So the fit now
+# tries its result on fresh ones, and takes off the noise that this shows. [The validation](14_validation.py) was run after that change.
+
+# %% tags=["hide-input"]
+stretch = "φ₁ of {} to {} deg".format(*study.settings["spur"])
+page.table(
+    ["Search", "Seed", "ln B", "Noise taken off", "Verdict", "Core-min"],
+    [
+        (
+            "The whole stream" if fit is whole else stretch,
+            *(fit["seed"], f"{fit['log_bayes_factor']:.1f}", f"{fit['luck']:.1f}"),
+            "detected"
+            if fit["detected"]
+            else "none"
+            if fit["problems"]
+            else "not detected",
+            f"{fit['seconds'] / 60:.0f}",
+        )
+        for fit in (whole, *close)
+    ],
+    measured="real-gd1",
+)
+page.say(f"*There are {whole['stars']:,} members. {study.origin}*")
+
+# %% [markdown]
+# ![GD-1's members in four observables. A smooth band misses the spur, and an impact's stream has one.](../../book/stream/gd1.png)
+#
+# *The members (black), about a smooth curve. Left: the best stream with no impact, and its width. Right: the points that the best one with an
+# impact lies about, from the closer look.*
+#
+# ## The spur and the gap
+#
+# The fit only approximates the simulator, so its best impact is run again in the full one.
+#
+# ![Three panels: the members near the spur, as many simulated stars, and the density of each along the stream.](../../book/stream/gd1_spur.png)
+#
+# *Top: the members. Middle: as many simulated stars. Bottom: the density within half a degree of the track. The members' density also
+# has the survey's selection in it, which the fit allows for and this figure does not.*
+#
+# ## The perturber
+
+# %% tags=["hide-input"]
+header, rows = close[0]["intervals"]
+page.table(
+    [header[0], *(f"Seed {fit['seed']}" for fit in close)],
+    [
+        (row[0], *(fit["intervals"][1][k][1] for fit in close))
+        for k, row in enumerate(rows)
+    ],
+)
+
+# %%
+# Bonaca et al.'s: the model of 2019, and the ranges of 2020. Theirs is a Hernquist sphere.
+their_model = {"mass": 5e6, "radius": 0.01, "b": 0.015, "impact_time": 0.495}
+their_ranges = {
+    "mass": (10**5.4, 10**7.3),
+    "radius": (0, 0.015),
+    "b": (0, 0.04),
+    "impact_time": (0.1, 1.5),
+}
+
+# %% tags=["hide-input"]
+labels = {"radius": "radius [kpc]", "b": "impact parameter [kpc]"}
+labels["impact_time"] = "Gyr ago"
+figure, axes = plt.subplots(1, 3, figsize=(7.4, 3), sharex=True)
+for axis, (name, label) in zip(axes, labels.items(), strict=True):
+    box = {"color": "0.88", "label": "Bonaca et al. 2020"}
+    axis.fill_between(their_ranges["mass"], *their_ranges[name], **box)
+    for fit, colour in zip(close, ("C0", "C1"), strict=True):
+        x, y = fit["samples"]["mass"], fit["samples"][name]
+        axis.plot(x, y, ".", c=colour, ms=3, label=f"seed {fit['seed']}")
+    theirs = their_model["mass"], their_model[name]
+    axis.plot(*theirs, "k*", ms=9, label="Bonaca et al. 2019")
+    axis.set(xscale="log", xlabel=r"mass [$M_\odot$]", ylabel=label, ylim=(0, None))
+figure.legend(
+    *axis.get_legend_handles_labels(), loc="outside upper center", ncols=4
+)
+page.show(
+    figure,
+    "Our samples, beside Bonaca et al.'s model and the ranges that they allow. Our perturber is a Plummer sphere, and theirs "
+    "is Hernquist's.",
+)
+
+# %% [markdown]
+# ## Answer
+
+# %% tags=["remove-input"]
+fit = close[0]
+pooled = {
+    name: np.concatenate([each["samples"][name] for each in close])
+    for name in fit["samples"]
+}
+mass, radius = (plots.interval(pooled, name) for name in ("mass", "radius"))
+page.say(f"""At the spur: **{fit["verdict"]}** The perturber has {mass} million M☉ within a radius of {radius} pc.
+Over the whole stream: {whole["verdict"]}
+
+The comparison is between one compact mass and none. It cannot say that the mass was dark, or rule out another cause for the spur, and
+[the time is less sure than its interval](14_validation.py).""")
