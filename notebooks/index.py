@@ -19,7 +19,7 @@ import matplotlib.pyplot as plt
 import numpy as np
 
 from helpers import halo, page, plots, stream
-from helpers.pipeline import Run
+from helpers.pipeline import Run, load_study
 
 if "stream" in parts:
     truth, draws = stream.MOCK_AAU, Run(profile).load("stream/shipped/mock")
@@ -34,6 +34,15 @@ if "stream" in parts:
 if "halo" in parts:
     many = halo.simulate(halo.FIDUCIAL, n_stars=300_000, seed=0)
     samples = halo.load_estimator().posterior(many[:5_000]).sample(10_000, seed=0)
+
+# %% tags=["remove-input"]
+if "stream" in parts:
+    real = load_study("real_streams")
+    spur, aau = (real.where(name=name)[0] for name in ("spur", "aau"))
+    mass = plots.interval(spur["samples"], "mass")
+    page.say(f"""**On real stars.** At [the spur of the stream GD-1](stream/16_gd1.py): {spur["verdict"]} The mass that fits is {mass} million suns.
+At [the kink of the stream AAU](stream/15_aau.py): {aau["verdict"]}
+Both come from [a fit star by star](../book/stream/fitting.md), which takes any thin stream's members.""")
 
 # %% tags=["remove-input"]
 if "stream" in parts:

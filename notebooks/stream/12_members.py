@@ -8,6 +8,7 @@
 catalog = None  # a file of members; None simulates one
 columns = {}  # the file's names for any that are not recognised
 index = None  # which stream, in a file of several
+near = None  # a range of phi1, to search alone and in finer detail
 samples_file = None
 checkpoints = None  # a folder, from which an interrupted fit resumes
 members_seed = 0
@@ -30,7 +31,7 @@ if catalog is None:
     stream.write_mock_catalog(catalog, mock, seed + members_seed)
 
 stars = stream.read_catalog(catalog, columns, index=index, model=None)
-found = stream.fit(stars, seed=members_seed, folder=checkpoints)
+found = stream.fit(stars, seed=members_seed, folder=checkpoints, near=near)
 
 samples = found.samples
 samples.meta |= found.meta | pipeline.source_of(catalog, index)
@@ -39,6 +40,11 @@ if samples_file:
 
 # %% tags=["remove-input"]
 page.say(f"**{found.verdict}**")
+if near:
+    page.say(f"Only φ₁ from {near[0]:g} to {near[1]:g} deg was searched.")
+elif found.doubts:
+    page.say("""A closer look at one stretch may settle it. Choose a range of φ₁ from the figures below, and give it to `make infer`, as
+in `NEAR="-45 -30"`.""")
 if mock:
     page.say(f"""These stars are simulated: they are `data/example.csv`, a stream like AAU that {mock.mass / 1e6:g} million M☉ hit
 {mock.time:g} Gyr ago, with holes and interlopers. `make infer CATALOG=your_file.csv` writes this page for yours.""")
@@ -208,6 +214,9 @@ if found.detected:
     )
     page.say(f"""As medians and 68% intervals: **{mass} million M☉** gave a kick of {kick} km/s, {time} Gyr ago.
 Today it is {far} kpc away.""")
+    if (luck := samples.meta["LUCK"]) > 3:
+        page.say(f"""**These intervals are too narrow.** The peak owed {luck:.0f} nats to the simulated stars' noise. The verdict allows
+for that, and the intervals do not.""")
 if look := pipeline.quick_look(stars):
     page.say(look)
 

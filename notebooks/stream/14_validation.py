@@ -80,35 +80,6 @@ page.show(
 )
 
 # %% [markdown]
-# ## The intervals
-#
-# These streams are our simulator's AAU, with 90 to 100 stars each, and their impacts come from the fit's own prior. Most of those leave no mark, so
-# this shows that the fit invents no knowledge. It says little of a detection's intervals, for which the table above is the test.
-
-# %%
-ours = study.where(group="ours", converged=True)
-names = {
-    "mass": "Mass",
-    "kick": "Kick",
-    "impact_time": "Time",
-    "impact_phi1": "Place",
-}
-cover = {
-    level: [held(ours, name, level) / len(ours) for name in names]
-    for level in (0.68, 0.95)
-}
-
-# %% tags=["hide-input"]
-page.table(
-    [f"The truth's share, of {len(ours)} streams", *names.values()],
-    [
-        (f"In the {level:.0%} interval", *(f"{share:.0%}" for share in shares))
-        for level, shares in cover.items()
-    ],
-    measured="star-by-star-coverage",
-)
-
-# %% [markdown]
 # ## Answer
 
 # %% tags=["remove-input"]
@@ -116,6 +87,7 @@ false, quiet = len(found["quiet"]), len(tried["quiet"])
 most = binomtest(false, quiet, alternative="less").proportion_ci().high
 hits, marks = (each["marked"] + each["heavy"] for each in (found, tried))
 page.say(f"""It detects an impact in **{false} of {quiet}** quiet streams, which bounds that rate below {most:.0%}, and in
-**{len(hits)} of {len(marks)}** with a visible mark. Of those detections, {held(hits, "mass", 0.95)} have the mass in its 95% interval, and
-{held(hits, "impact_time", 0.95)} the time. The time is read from the phase of the stars' swing about their orbit, which differs in each Galaxy,
-and the fit takes the swing from one.""")
+**{len(hits)} of {len(marks)}** with a visible mark. Of those detections, {held(hits, "mass", 0.95)} have the mass in its 95% interval,
+{held(hits, "kick", 0.95)} the kick and {held(hits, "impact_time", 0.95)} the time. So **trust the verdict, take the mass as rough, and
+do not quote the rest at its stated precision.** The time is read from the phase of the stars' swing about their orbit, which differs in each
+Galaxy, and the fit takes the swing from one.""")

@@ -49,14 +49,16 @@ page.table(
 page.say(f"*There are {whole['stars']:,} members. {study.origin}*")
 
 # %% [markdown]
-# ![GD-1's members in four observables. A smooth band misses the spur, and an impact's stream has one.](../../book/stream/gd1.png)
+# ![GD-1's members in four observables. A smooth band misses the spur, and an impact scatters stars over it.](../../book/stream/gd1.png)
 #
 # *The members (black), about a smooth curve. Left: the best stream with no impact, and its width. Right: the points that the best one with an
-# impact lies about, from the closer look.*
+# impact lies about, from the closer look. They are packed more densely in the stretch that was searched.*
 #
 # ## The spur and the gap
 #
-# The fit only approximates the simulator, so its best impact is run again in the full one.
+# The fit only approximates the simulator, so its best impact is run again in the full one. That opens a broad gap at the right place, but
+# **it does not reproduce the thin spur**: it scatters stars to both sides. The progenitor that the fit chose also makes too wide a stream, which the fit
+# may narrow and the simulator cannot.
 #
 # ![Three panels: the members near the spur, as many simulated stars, and the density of each along the stream.](../../book/stream/gd1_spur.png)
 #
@@ -64,6 +66,8 @@ page.say(f"*There are {whole['stars']:,} members. {study.origin}*")
 # has the survey's selection in it, which the fit allows for and this figure does not.*
 #
 # ## The perturber
+#
+# Each seed's intervals are too narrow, since its peak owes much of its height to noise. The difference between the seeds is the better guide.
 
 # %% tags=["hide-input"]
 header, rows = close[0]["intervals"]

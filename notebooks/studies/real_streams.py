@@ -7,10 +7,12 @@
 # %% tags=["parameters"]
 seed = 0
 spur = [-45, -30]  # deg of phi1: GD-1's gap, and the spur beside it
+young = 3.0  # Gyr
 n_kept = 200  # samples from each fit
 
 # %%
 import time
+from dataclasses import replace
 from functools import partial
 
 import matplotlib.pyplot as plt
@@ -81,6 +83,7 @@ for name in ("aau", "spur"):
 
 # %% [markdown]
 # The fit only approximates the simulator. So GD-1's best impact is run again in the full one, which took no part in finding it.
+# That cannot aim at a stream that wraps round the Galaxy, so the progenitor is made younger.
 
 # %%
 found = fits["spur", seed]
@@ -91,6 +94,7 @@ hit, best = (
 impact = stream.Impact(
     *(column[best] for column in [*found["samples"].values()][:8])
 )
+hit = replace(hit, model=replace(hit.model, age=young))
 again, untouched = (hit.simulate(each, 400_000, seed) for each in (impact, None))
 
 

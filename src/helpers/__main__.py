@@ -37,6 +37,14 @@ def _names(text: str) -> list[str]:
     return text.replace(",", " ").split()
 
 
+def _stretch(text: str) -> list[float] | None:
+    if not (ends := [float(each) for each in _names(text)]):
+        return None
+    if len(ends) != 2 or not ends[0] < ends[1]:
+        raise argparse.ArgumentTypeError(f'expected a rising range of phi1, as in "-45 -30", not {text!r}')
+    return ends
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="python -m helpers", description=__doc__)
     commands = parser.add_subparsers(required=True)
@@ -48,6 +56,7 @@ def _parser() -> argparse.ArgumentParser:
     infer.add_argument("catalog", help="CSV or other delimited text, ECSV, FITS, VOTable, IPAC, MRT or HDF5")
     infer.add_argument("--columns", type=_columns, default={}, help='the file\'s own names, such as "vr=V_helio"')
     infer.add_argument("--index", type=lambda text: int(text) if text else None, help="which of several tables")
+    infer.add_argument("--near", type=_stretch, help='a range of phi1 to search in finer detail, such as "-45 -30"')
     infer.add_argument("--out", default="", help="the folder to write in; by default, one under reports/")
     infer.set_defaults(command="infer", failure="No report was written")
 

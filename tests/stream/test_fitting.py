@@ -214,6 +214,19 @@ def test_an_impact_that_was_picked_for_its_tracers_noise_loses_that_to_fresh_one
     assert noisy.luck(near[gains.argsort()[-10:]]) > noisy.luck(near) + 1
 
 
+def test_a_focus_takes_most_tracers_and_leaves_the_prior_and_the_density_as_they_were(found, comparison):
+    one = found._replace(progenitors=[max(found.progenitors)])
+    whole, close = (Comparison(one, comparison.prior, 0, focus) for focus in (None, np.array([10.0, 16.0])))
+    points = whole.draw(500, np.random.default_rng(0))
+    inside = (points[:, 7] > 10) & (points[:, 7] < 16)
+    assert np.isneginf(close.log_prior(points[~inside])).all()
+    assert np.median(np.abs(close.log_prior(points[inside]) - whole.log_prior(points[inside]))) < 0.3
+    (x, weights), (near_x, near_weights) = (each.candidates[0].history.tracers[:2] for each in (whole, close))
+    there, near_there = (np.abs(each - 13) < 3 for each in (x, near_x))
+    assert near_there.sum() > 4 * there.sum()
+    assert near_weights[near_there].sum() == pytest.approx(weights[there].sum(), rel=0.15)
+
+
 def test_a_sample_puts_its_subhalo_where_the_simulator_does(comparison):
     rng = np.random.default_rng(0)
     points = comparison.trials(400, rng)[0]

@@ -151,6 +151,8 @@ def test_a_refusal_gives_the_cause_and_writes_nothing(tmp_path, make):
         assert done.returncode != 0
         assert cause in done.stderr
         assert "Traceback" not in done.stderr
+    assert "a rising range of phi1" in make("infer", "CATALOG=mock.csv", "NEAR=-5 -9").stderr
+    assert "overlaps the stars'" in make("infer", "CATALOG=mock.csv", "NEAR=50 60").stderr
     assert not (tmp_path / "reports").exists()
 
 

@@ -99,7 +99,9 @@ def _follow(process: subprocess.Popen[bytes], progress: Path) -> None:
             time.sleep(0.5)
 
 
-def write_report(catalog: Path, out: Path | None, columns: Mapping[str, str], index: int | None) -> tuple[Path, str]:
+def write_report(
+    catalog: Path, out: Path | None, columns: Mapping[str, str], index: int | None, near: list[float] | None
+) -> tuple[Path, str]:
     """Returns the folder and the verdict. Both files are replaced only once both are made."""
     stars = read_catalog(catalog, columns, index=index, model=None)
     read_stars(stars)  # a bad file is refused before a kernel is started
@@ -112,6 +114,7 @@ def write_report(catalog: Path, out: Path | None, columns: Mapping[str, str], in
         "catalog": str(catalog.absolute()),
         "columns": dict(columns),
         "index": index,
+        "near": near,
         "samples_file": SAMPLES,
         "checkpoints": str(checkpoints),
     }

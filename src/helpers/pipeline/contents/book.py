@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from helpers.pipeline import studies
 from helpers.pipeline.building.jobs import Job, page_sources
 from helpers.pipeline.contents import halo_jobs as halo_plan
 from helpers.pipeline.contents import stream_jobs as stream_plan
@@ -23,7 +24,5 @@ def jobs(run: Run, part: str = "", scenarios: Sequence[str] = (), halodance: str
         reads = (stream_plan.MOCK_DRAWS,)
     if "halo" in parts:
         chapters += halo_plan.jobs(run, halodance)
-    return [
-        Job("index", "index.py", {"profile": run.profile, "parts": parts}, page_sources(*parts), reads=reads),
-        *chapters,
-    ]
+    parameters, shown = {"profile": run.profile, "parts": parts}, studies.digests(run, "real_streams")
+    return [Job("index", "index.py", parameters, page_sources(*parts), shown, reads), *chapters]
