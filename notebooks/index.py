@@ -38,10 +38,14 @@ if "halo" in parts:
 # %% tags=["remove-input"]
 if "stream" in parts:
     real = load_study("real_streams")
-    spur, aau = (real.where(name=name)[0] for name in ("spur", "aau"))
-    mass = plots.interval(spur["samples"], "mass")
-    page.say(f"""**On real stars.** At [the spur of the stream GD-1](stream/16_gd1.py): {spur["verdict"]} The mass that fits is {mass} million suns.
-At [the kink of the stream AAU](stream/15_aau.py): {aau["verdict"]}
+    aau, gd1 = (
+        real.where(name="aau")[0],
+        real.where(name="gd1") + real.where(name="spur"),
+    )
+    detected = [fit for fit in gd1 if fit["detected"]]
+    measured = sum(fit["luck"] < fit["log_bayes_factor"] for fit in detected)
+    page.say(f"""**On real stars.** In [the stream GD-1](stream/16_gd1.py), {len(detected)} of {len(gd1)} searches detect an impact, and {measured or "none"} of them can
+measure it. [AAU's kink](stream/15_aau.py) has a Bayes factor of {aau["bayes_factor"]:.1f} for an impact, where a detection needs 20.
 Both come from [a fit star by star](../book/stream/fitting.md), which takes any thin stream's members.""")
 
 # %% tags=["remove-input"]

@@ -223,10 +223,13 @@ if look := pipeline.quick_look(stars):
 # %% tags=["remove-input"]
 study = pipeline.load_study("star_by_star")
 false, true = (
-    f"{len(study.where(group=group, detected=True))} of {len(study.where(group=group))}"
-    for group in ("quiet", "marked")
+    f"{sum(row['detected'] for row in rows)} of {len(rows)}"
+    for rows in (
+        study.where(group="quiet"),
+        study.where(group="marked") + study.where(group="heavy"),
+    )
 )
-hits = study.where(group="marked", detected=True)
+hits = [row for row in study.where(detected=True) if row["group"] != "quiet"]
 mass, kick, time = (
     sum(abs(row[f"{name}_rank"] - 0.5) < 0.95 / 2 for row in hits)
     for name in ("mass", "kick", "impact_time")

@@ -12,7 +12,7 @@
 import matplotlib.pyplot as plt
 import numpy as np
 
-from helpers import page, plots
+from helpers import page
 from helpers.pipeline import load_study
 
 study = load_study("real_streams")
@@ -67,15 +67,18 @@ page.say(f"*There are {whole['stars']:,} members. {study.origin}*")
 #
 # ## The perturber
 #
-# Each seed's intervals are too narrow, since its peak owes much of its height to noise. The difference between the seeds is the better guide.
+# These are each search's medians and 68% intervals. Where more was taken off for noise than is left, they mark one lucky peak, and are not a measurement.
 
 # %% tags=["hide-input"]
-header, rows = close[0]["intervals"]
+searches = {f"Spur, seed {fit['seed']}": fit for fit in close} | {
+    "Whole stream": whole
+}
+columns = [fit["intervals"][1] for fit in searches.values()]
 page.table(
-    [header[0], *(f"Seed {fit['seed']}" for fit in close)],
+    ["", *searches],
     [
-        (row[0], *(fit["intervals"][1][k][1] for fit in close))
-        for k, row in enumerate(rows)
+        (rows[0][0], *(row[1] for row in rows))
+        for rows in zip(*columns, strict=True)
     ],
 )
 
@@ -96,14 +99,14 @@ figure, axes = plt.subplots(1, 3, figsize=(7.4, 3), sharex=True)
 for axis, (name, label) in zip(axes, labels.items(), strict=True):
     box = {"color": "0.88", "label": "Bonaca et al. 2020"}
     axis.fill_between(their_ranges["mass"], *their_ranges[name], **box)
-    for fit, colour in zip(close, ("C0", "C1"), strict=True):
+    for search, fit in searches.items():
         x, y = fit["samples"]["mass"], fit["samples"][name]
-        axis.plot(x, y, ".", c=colour, ms=3, label=f"seed {fit['seed']}")
+        axis.plot(x, y, ".", ms=3, label=search)
     theirs = their_model["mass"], their_model[name]
     axis.plot(*theirs, "k*", ms=9, label="Bonaca et al. 2019")
     axis.set(xscale="log", xlabel=r"mass [$M_\odot$]", ylabel=label, ylim=(0, None))
 figure.legend(
-    *axis.get_legend_handles_labels(), loc="outside upper center", ncols=4
+    *axis.get_legend_handles_labels(), loc="outside upper center", ncols=3
 )
 page.show(
     figure,
@@ -115,14 +118,12 @@ page.show(
 # ## Answer
 
 # %% tags=["remove-input"]
-fit = close[0]
-pooled = {
-    name: np.concatenate([each["samples"][name] for each in close])
-    for name in fit["samples"]
-}
-mass, radius = (plots.interval(pooled, name) for name in ("mass", "radius"))
-page.say(f"""At the spur: **{fit["verdict"]}** The perturber has {mass} million M☉ within a radius of {radius} pc.
-Over the whole stream: {whole["verdict"]}
+logs = [fit["log_bayes_factor"] for fit in searches.values()]
+detected = [fit for fit in searches.values() if fit["detected"]]
+measured = [fit for fit in detected if fit["luck"] < fit["log_bayes_factor"]]
+medians = [np.median(fit["samples"]["mass"]) / 1e6 for fit in searches.values()]
+page.say(f"""**{len(detected)} of the {len(searches)} searches detect an impact, and {len(measured) or "none"} of them can measure it.** The logs of their Bayes factors
+run from {min(logs):.1f} to {max(logs):.1f}, and their masses from {min(medians):.2g} to {max(medians):.2g} million M☉.
 
-The comparison is between one compact mass and none. It cannot say that the mass was dark, or rule out another cause for the spur, and
-[the time is less sure than its interval](14_validation.py).""")
+A detection says that GD-1 has structure which an impact fits better than a smooth stream does. It does not say that one mass made it, or that the
+mass was dark.""")
