@@ -8,7 +8,7 @@
 seed = 0
 spur = [-45, -30]  # deg of phi1: GD-1's gap, and the spur beside it
 young = 3.0  # Gyr
-n_kept = 200  # samples from each fit
+n_kept = 150  # samples from each fit
 
 # %%
 import time
