@@ -165,13 +165,17 @@ if found.detected:
 # %% [markdown]
 # ## What the stars rule out
 #
-# Fly-bys from the prior are tried on the stream with no impact. One is ruled out if it makes the stars 20 times less likely.
+# Fly-bys from the prior are tried on the stream with no impact. One is ruled out if it makes the stars 20 times less likely. The gentlest are a
+# control: if they too are ruled out, the fit's approximation has failed that far back, and gives no limit there.
 
 # %%
 trials = found.trials
 ruled_out = trials["log_ratio"] < -np.log(20)
 decades = np.floor(np.log10(trials["mass"])).astype(int)
 eras = np.digitize(trials["impact_time"], [0.5, 1])
+gentle = trials["kick"] < 0.05  # km/s
+failed = [k for k in range(3) if (ruled_out & gentle)[eras == k].sum() > 2]
+sound = eras < min(failed, default=3)
 
 # %% tags=["hide-input"]
 if found.detected or found.doubts or found.problems:
@@ -180,19 +184,23 @@ if found.detected or found.doubts or found.problems:
     )
 else:
     cells = [
-        [(decades == k) & (eras == era) for era in range(3)] for k in range(5, 9)
+        [sound & (decades == k) & (eras == era) for era in range(3)]
+        for k in range(5, 9)
     ]
     page.table(
         ["Ruled out", "In the last 0.5 Gyr", "0.5 to 1 Gyr ago", "1 to 2 Gyr ago"],
         [
             [f"{10.0 ** (k - 1):g} to {10**k:,} million M☉"]
-            + [f"{ruled_out[at].mean():.0%}" if at.any() else "" for at in row]
+            + [
+                f"{ruled_out[at].mean():.0%}" if at.any() else "no limit"
+                for at in row
+            ]
             for k, row in enumerate(cells)
         ],
     )
     figure, axis = plt.subplots(figsize=(6, 4))
     reach = np.hypot(trials["b"], trials["radius"])
-    for at, colour in ((~ruled_out, "0.6"), (ruled_out, "#D55E00")):
+    for at, colour in ((sound & ~ruled_out, "0.6"), (sound & ruled_out, "#D55E00")):
         if at.any():
             plots.dots(axis, reach[at], trials["kick"][at], colour)
     axis.set(xscale="log", yscale="log", xlabel="reach [kpc]", ylabel="kick [km/s]")

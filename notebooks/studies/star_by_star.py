@@ -2,7 +2,7 @@
 # # Fits star by star
 #
 # *How often does `stream.fit` detect an impact that never was, how often one that was, and do its intervals hold the truth?*
-# The seed took no part in designing the fit or its rule.
+# The fit and its rule were not tuned on this seed.
 
 # %% tags=["parameters"]
 seed = 3101
