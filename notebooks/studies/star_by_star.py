@@ -6,9 +6,9 @@
 
 # %% tags=["parameters"]
 seed = 3101
-n_quiet = 52
-n_marked = 12
-n_heavy = 3
+n_quiet = 25
+n_marked = 8
+n_heavy = 2
 n_ours = 100
 least_kick = 4.0  # km/s
 least_mark = 2.5  # stream widths
