@@ -42,7 +42,7 @@ if samples_file:
 page.say(f"**{found.verdict}**")
 if near:
     page.say(f"Only φ₁ from {near[0]:g} to {near[1]:g} deg was searched.")
-elif found.doubts:
+elif found.doubts or found.detected != found.measured:
     page.say("""A closer look at one stretch may settle it. Choose a range of φ₁ from the figures below, and give it to `make infer`, as
 in `NEAR="-45 -30"`.""")
 if mock:
@@ -123,7 +123,7 @@ if found.detected:
 # prior is flat in log mass, and real subhaloes are mostly light, so the samples are also weighted to cold dark matter's masses.
 
 # %% tags=["hide-input"]
-if found.detected:
+if found.measured:
     page.table(*plots.impact_table(samples))
     page.show(
         plots.impact_corner(samples),
@@ -132,12 +132,10 @@ if found.detected:
     page.say("An impact can look much the same half an orbit later. The modes are:")
     page.table(*plots.mode_table(samples))
 else:
-    page.say(
-        "With no detection, the samples are not a measurement, so none is shown."
-    )
+    page.say("The samples are not a measurement, so none is shown.")
 
 # %% tags=["hide-input"]
-if found.detected:
+if found.measured:
     figure, axis = plt.subplots(
         figsize=(7.4, 4), subplot_kw={"projection": "mollweide"}
     )
@@ -215,7 +213,7 @@ else:
 
 # %% tags=["remove-input"]
 page.say(f"**{found.verdict}**")
-if found.detected:
+if found.measured:
     mass, kick, time, far = (
         plots.interval(samples, name)
         for name in ("mass", "kick", "impact_time", "subhalo_distance")

@@ -9,7 +9,6 @@ seed = 3101
 n_quiet = 25
 n_marked = 8
 n_heavy = 2
-n_ours = 100
 least_kick = 4.0  # km/s
 least_mark = 2.5  # stream widths
 
@@ -25,17 +24,15 @@ from helpers.pipeline import Run, gather, load_study, save_study
 prior, flaws, aau = stream.FlyBys(), survey.Nuisances(), stream.AAU
 small, large, sparse, patchy = stream.SAMPLE_KINDS
 deep = stream.SampleKind("deep", n_stars=(300, 400))
-today = stream.SampleKind("today", n_stars=(90, 100), instruments=small.instruments)
 kinds = {
     "quiet": [small, sparse, patchy, deep] * 3 + [large],
     "marked": [deep],
     "heavy": [deep],
-    "ours": [today],
 }
 masses = {"marked": (1e7, 2e8), "heavy": (2e8, 1e9)}  # Msun
 
 # %% [markdown]
-# The quiet, the marked and the heavy streams are gala's sprays, in other Galaxies and from other progenitors, and gala integrates
+# The streams are gala's sprays, in other Galaxies and from other progenitors, and gala integrates
 # their subhaloes too. An impact is kept if it leaves a mark: the true track must stray by some widths from the quiet one, beyond any
 # shift, tilt or bow.
 
@@ -69,22 +66,6 @@ def from_gala(group, entropy, rng):
 
 
 # %% [markdown]
-# The last group tests the intervals. Its streams are our simulator's AAU, and its impacts come from the fit's own prior, seen or not.
-
-
-# %%
-def from_ours(rng):
-    for fields in prior.draw(100, 220, rng):
-        when, where = rng.uniform(0.02, 2), rng.uniform(*aau.window)
-        impact = stream.Impact(*fields, time=when, phi1=where)
-        try:
-            stars = stream.simulate(impact, 4000, rng)
-        except ValueError:  # the stream did not yet reach so far
-            continue
-        return impact, survey.in_window(np.array([*stars.itercols()]), aau)
-
-
-# %% [markdown]
 # Each stream is seen as one of the [kinds of sample](../stream/10_any_sample.py), which have footprints and missing values. Every
 # other quiet one is also given a real stream's flaws: more scatter, bends, interlopers and binaries. The fit is told only the frame.
 
@@ -93,8 +74,7 @@ def from_ours(rng):
 def trial(group, index):
     entropy = [seed, list(kinds).index(group), index]
     rng = np.random.default_rng([*entropy, 1])
-    ours = group == "ours"
-    impact, stars = from_ours(rng) if ours else from_gala(group, entropy, rng)
+    impact, stars = from_gala(group, entropy, rng)
     kind = kinds[group][index % len(kinds[group])]
     flawed = group == "quiet" and (index + index // 4) % 2 == 1
     stars = flaws.spoil(stars, aau, rng) if flawed else stars
@@ -124,7 +104,7 @@ def trial(group, index):
 
 # %%
 run = Run("full")
-sizes = {"heavy": n_heavy, "marked": n_marked, "quiet": n_quiet, "ours": n_ours}
+sizes = {"heavy": n_heavy, "marked": n_marked, "quiet": n_quiet}
 tasks = [
     partial(run.step, f"studies/star_by_star/{group}/{k}", trial, group, k)
     for group, size in sizes.items()

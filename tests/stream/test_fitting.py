@@ -262,7 +262,12 @@ def test_a_fit_that_has_not_converged_gives_no_verdict(seen):
     result = replace(stream.fit(seen), log_bayes_factor=50.0)
     assert not result.detected
     assert "did not converge" in result.verdict
-    assert replace(result, doubts=()).detected
+    for luck, measured in ((1.0, True), (60.0, False)):
+        result.samples.meta["LUCK"] = luck
+        sure = replace(result, doubts=(), quiet=result.hit)
+        assert (sure.detected, sure.measured, "not measured" in sure.verdict) == (True, measured, not measured)
+    result.samples.meta["LUCK"] = 0.0
+    assert "own fault" in replace(sure, quiet=replace(result.hit, widths=100 * result.hit.widths)).verdict
     assert "No impact" in replace(result, doubts=(), log_bayes_factor=1.0, quiet=result.hit).verdict
     poor = replace(result, doubts=(), hit=replace(result.hit, widths=100 * result.hit.widths))
     assert not poor.detected

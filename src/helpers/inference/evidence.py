@@ -24,7 +24,7 @@ _HEAVIEST, _FOR_HEAVIEST, _LOOSE, _LOOSE_SCALE = 4, 0.4, 0.08, 0.5  # points; tw
 _DEPTHS = (8.0, 16.0, np.inf)  # nats below the highest likelihood
 _FIRST_WIDENING = 1.4  # a climber has seen only a part of its peak
 _NEGLIGIBLE, _BEHIND = 16.0, 2.0  # nats below the heaviest point, and below the other run
-_MOST_DRIFT = 0.6, 2.5
+_MOST_DRIFT = 0.6, 2.5  # nats, in each number of a run's history
 #: What each run must reach, and how far the two may differ: in log evidence, and in the share of any one niche.
 ENOUGH_SAMPLES, MOST_DISCORD, MOST_SHARE = 100, 0.7, 0.25
 

@@ -73,6 +73,19 @@ class ImpactFit:
         return bool(not self.doubts and not self.problems and self.log_bayes_factor >= np.log(STRONG))
 
     @property
+    def measured(self) -> bool:
+        """Whether there is a detection whose samples can be quoted. If they cannot, the `verdict` says why."""
+        return self.detected and not self._reservation()
+
+    def _reservation(self) -> str:
+        if not self.detected:
+            return ""
+        if problems := self.quiet.problems():
+            return f" But it may only mend the model's own fault, and is not measured: with none, {', and '.join(problems)}."
+        noisy = self.samples.meta["LUCK"] > self.log_bayes_factor
+        return " But it is not measured, since most of its peak is the simulated stars' noise." if noisy else ""
+
+    @property
     def verdict(self) -> str:
         """In plain words."""
         if self.doubts:
@@ -83,7 +96,7 @@ class ImpactFit:
         hint = "There is a hint of an impact, but no detection" if hinted else "No impact is detected"
         return (
             f"{'An impact is detected' if self.detected else hint}. The log of the Bayes factor is "
-            f"{self.log_bayes_factor:.1f}, and a detection needs {np.log(STRONG):.1f}."
+            f"{self.log_bayes_factor:.1f}, and a detection needs {np.log(STRONG):.1f}.{self._reservation()}"
         )
 
     @property
@@ -91,6 +104,7 @@ class ImpactFit:
         """For the header of a file of the samples."""
         return {
             "DETECTED": self.detected,
+            "MEASURED": self.measured,
             "VERDICT": self.verdict,
             "BAYES_FACTOR": float(np.exp(min(self.log_bayes_factor, _LARGEST_LOG))),
             "LOG_BAYES_FACTOR": self.log_bayes_factor,
