@@ -26,6 +26,7 @@ study = load_study("real_streams")
 #
 # This stream changed the fit. A first run found an impact that matched the spur with a few simulated stars, by chance. So the fit now
 # tries its result on fresh ones, and takes off the noise that this shows. [The validation](14_validation.py) was run after that change.
+# The rule for what counts as *measured* came later still, and changes no detection.
 
 # %% tags=["hide-input"]
 stretch = "φ₁ of {} to {} deg".format(*study.settings["spur"])

@@ -81,7 +81,7 @@ class ImpactFit:
         if not self.detected:
             return ""
         if problems := self.quiet.problems():
-            return f" But it may only mend the model's own fault, and is not measured: with none, {', and '.join(problems)}."
+            return f" But it may be the model's own fault, and is not measured: with none, {', and '.join(problems)}."
         noisy = self.samples.meta["LUCK"] > self.log_bayes_factor
         return " But it is not measured, since most of its peak is the simulated stars' noise." if noisy else ""
 
