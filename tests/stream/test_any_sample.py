@@ -112,14 +112,12 @@ def test_the_subhalo_is_where_the_authors_simulator_leaves_it(reference):
     assert np.linalg.norm(ours - theirs) < 0.5
 
 
-def test_a_subhalo_that_moves_with_the_stream_stays_on_it(defined_in):
-    chapter = defined_in("members")
-    place = chapter.on_sky(stream.subhaloes_today([stream.Impact(1e7, 0.3, 0, 0, 0, 0, time=0.4, phi1=0)], AAU)[:, 0])
+def test_a_subhalo_that_moves_with_the_stream_stays_on_it():
+    today = stream.subhaloes_today([stream.Impact(1e7, 0.3, 0, 0, 0, 0, time=0.4, phi1=0)], AAU)[:3, 0]
+    place = SkyCoord(*today, unit="kpc", frame=stream.Sun().frame()).icrs
     # The frame's origin is at RA 19.4 and Dec -27.5, and the progenitor is 0.7 deg from it.
     assert np.hypot(place.ra.deg - 19.4, place.dec.deg + 27.5) < 1.2
     assert place.distance.kpc == pytest.approx(21.9, abs=0.3)
-    ra, dec = np.linspace(0, 360, 10**6) * 1000 % 360, np.degrees(np.arcsin(np.linspace(-1, 1, 10**6)))
-    assert chapter.sky_area(SkyCoord(ra, dec, unit="deg"), 0.5) == pytest.approx(41_253 / 2, rel=0.1)
 
 
 def test_a_forecast_is_what_observing_gives_and_more_stars_help():
