@@ -88,6 +88,6 @@ most = binomtest(false, quiet, alternative="less").proportion_ci().high
 hits, marks = (each["marked"] + each["heavy"] for each in (found, tried))
 page.say(f"""It detects an impact in **{false} of {quiet}** quiet streams, which bounds that rate below {most:.0%}, and in
 **{len(hits)} of {len(marks)}** with a visible mark. Of those detections, {held(hits, "mass", 0.95)} have the mass in its 95% interval,
-{held(hits, "kick", 0.95)} the kick and {held(hits, "impact_time", 0.95)} the time. So **trust the verdict, take the mass as rough, and
-do not quote the rest at its stated precision.** The time is read from the phase of the stars' swing about their orbit, which differs in each
-Galaxy, and the fit takes the swing from one.""")
+{held(hits, "kick", 0.95)} the kick and {held(hits, "impact_time", 0.95)} the time. So **take the mass as rough, and
+do not quote the rest at its stated precision.** The likely cause is that the time is read from the phase of the stars' swing about their orbit, which differs in each
+Galaxy, and the fit takes the swing from one. All these streams are like AAU, so they say little of a longer or a wider one.""")

@@ -53,8 +53,8 @@ with no impact. {study.origin}*""")
 
 # %% tags=["hide-input"]
 page.table(
-    ["Seed", *fits[0]["modes"][0]],
-    [(fit["seed"], *mode) for fit in fits for mode in fit["modes"][1]],
+    ["Seed", *fits[0]["modes"][0][:-1]],
+    [(fit["seed"], *mode[:-1]) for fit in fits for mode in fit["modes"][1]],
 )
 
 # %% [markdown]

@@ -57,7 +57,8 @@ page.say(f"*There are {whole['stars']:,} members. {study.origin}*")
 #
 # ## The spur and the gap
 #
-# The fit only approximates the simulator, so its best impact is run again in the full one. That opens a broad gap at the right place, but
+# The fit only approximates the simulator, so its best impact is run again in the full one, with a progenitor young enough for the stream not to wrap round the Galaxy.
+# That opens a broad gap at the right place, but
 # **it does not reproduce the thin spur**: it scatters stars to both sides. The progenitor that the fit chose also makes too wide a stream, which the fit
 # may narrow and the simulator cannot.
 #
@@ -84,7 +85,7 @@ page.table(
 )
 
 # %%
-# Bonaca et al.'s: the model of 2019, and the ranges of 2020. Theirs is a Hernquist sphere.
+# Bonaca et al.'s model of 2019, and their ranges of 2020
 their_model = {"mass": 5e6, "radius": 0.01, "b": 0.015, "impact_time": 0.495}
 their_ranges = {
     "mass": (10**5.4, 10**7.3),
