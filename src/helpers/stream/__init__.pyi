@@ -21,6 +21,7 @@ from .forecasting import forecast as forecast
 from .forecasting import members_brighter as members_brighter
 from .forecasting import programme as programme
 from .forecasting import rehearse as rehearse
+from .known_stream import fit_known as fit_known
 from .members import Members as Members
 from .members import offsets_from_track as offsets_from_track
 from .members import read_members as read_members

@@ -16,7 +16,7 @@ from helpers.inference.refinement.proposals import resample
 from helpers.stream.fitting import coordinates, response
 from helpers.stream.fitting.candidates import Candidate, candidate_of, with_impacts
 from helpers.stream.fitting.fitted_stream import FittedStream
-from helpers.stream.fitting.flybys import FlyBys
+from helpers.stream.fitting.flybys import OLDEST, FlyBys
 from helpers.stream.fitting.freedom import NODES
 from helpers.stream.fitting.judge import Judge, Judgement
 from helpers.stream.fitting.smooth import Smooth
@@ -29,6 +29,23 @@ MOST_SCORED = 2500  # stars
 _TRACERS_PER_STAR, _TRACERS, _MOST_RETRIED = 3, (1400, 4200), 5
 _HARD, _NEAR, _LEAST_PROMISE = 4.0, 0.15, 0.001  # km/s, and kpc
 _YOUNGEST, _ERAS = 0.02, (0.25, 0.55, 0.85, 1.3)  # Gyr ago
+_TRUSTED = 30.0  # nats
+# How far a fit misses, in each coordinate up to the place; the time's is in its log. A miss in the size takes so much
+# from the kick. They are the rms errors of eight fits to gala's streams, which the validation does not use.
+_MISSES, _KICK_PER_SIZE = np.array([0.3, 1.0, 4.0, 70.0, 0.15, 0.45, 0.3, 5.0]), 0.4
+_WANDERS, _USUALLY_TAKEN = 12, 8  # steps
+
+
+def discounted(log_ratios: Array) -> Array:
+    """Beyond some nats over no impact, each further one counts for less.
+
+    A model's error grows with the mark that it makes, so the stars of a strong mark cannot pin it down in proportion.
+    """
+    return np.minimum(log_ratios, _TRUSTED) + _TRUSTED * np.log(np.maximum(log_ratios / _TRUSTED, 1))
+
+
+def undiscounted(logs: Array) -> Array:
+    return np.minimum(logs, _TRUSTED) + _TRUSTED * np.expm1(np.maximum(logs / _TRUSTED - 1, 0))
 
 
 class Comparison:
@@ -56,13 +73,13 @@ class Comparison:
         self.quiet = np.array([[each.best.log_evidence for each in one.quiet] for one in self.candidates])
         self._shape = self.quiet[self._table].shape
         self.log_quiet = float(logsumexp(self.quiet[self._table]) - np.log(np.prod(self._shape)))
-        self._oldest = np.array([each.history.oldest for each in self.candidates])
+        self._oldest = np.minimum([each.history.oldest for each in self.candidates], prior.oldest)
         self._reach = np.array([np.resize(each.history.reach, (response.N_TIMES + 1, 2)) for each in self.candidates])
         likeliest = self.candidates[self.quiet.max(axis=1).argmax()].history
         #: The stream's mean speed since it could be hit, km/s.
         self.speed = float(np.linalg.norm(likeliest.sites[: len(likeliest.reach), :, 1], axis=-1).mean())
         low, high = coordinates.limits(prior)
-        high += (response.OLDEST, NODES - 1, *self._shape)
+        high += (prior.oldest, NODES - 1, *self._shape)
         self.box = Box((*low, _YOUNGEST, 0, 0, 0, 0), high, tuple(k == coordinates.ANGLE for k in range(len(high))))
 
     def choices(self, points: Array) -> tuple[Array, Array]:
@@ -72,7 +89,7 @@ class Comparison:
 
     def _ranges(self, points: Array) -> tuple[Array, Array, Array]:
         """The oldest time that each one's candidate could be hit; and its first and last place, at the point's time."""
-        which, step = self.choices(points)[0], np.ceil(points[:, TIME] * response.N_TIMES / response.OLDEST)
+        which, step = self.choices(points)[0], np.ceil(points[:, TIME] * response.N_TIMES / OLDEST)
         first, last = self._reach[which, step.astype(int).clip(0, response.N_TIMES)].T
         return self._oldest[which], first, last
 
@@ -115,55 +132,75 @@ class Comparison:
 
     def impacts(self, points: Array) -> Array:
         """`hits` with `simulate`'s places: it slides the stream under the subhalo, to hold the progenitor still."""
-        distinct, which = np.unique(points, axis=0, return_inverse=True)
-        hits = self.hits(distinct)
-        for hit, candidate in zip(hits, self.choices(distinct)[0], strict=True):
+        hits = self.hits(points)
+        for hit, candidate in zip(hits, self.choices(points)[0], strict=True):
             history = self.candidates[candidate].history
             hit[PLACE] -= response.displacements(history, self._responses, hit[:TIME], hit[TIME], hit[PLACE])[-1, 0]
-        return hits[which]
+        return hits
 
-    def _tried(self, candidate: Candidate, scale: int, points: Array) -> tuple:
+    def _tried(self, candidate: Candidate, scale: int, hits: Array) -> tuple:
         stars, counts, quiet = self._judge.stars, self._judge.counts, candidate.quiet[scale]
-        return with_impacts(stars, counts, candidate.history, self._responses, quiet, self.hits(points))
+        return with_impacts(stars, counts, candidate.history, self._responses, quiet, hits)
 
     def log_likelihoods(self, points: Array) -> Array:
-        """Over the evidence with no impact."""
-        found = np.empty(len(points))
+        """Over the evidence with no impact, and `discounted`."""
+        found, hits = np.empty(len(points)), self.hits(points)
         groups, which = np.unique([*self.choices(points), self.niches(points)], axis=1, return_inverse=True)
         for k, (candidate, scale, _) in enumerate(groups.T):
-            found[which == k] = self._tried(self.candidates[candidate], scale, points[which == k])[0]
-        return found - self.log_quiet
+            found[which == k] = self._tried(self.candidates[candidate], scale, hits[which == k])[0]
+        return discounted(found - self.log_quiet)
 
     def luck(self, points: Array) -> float:
         """The nats that a posterior's ``points`` lose, on average, when fresh tracers take the place of their own.
 
         That much of the evidence may be the tracers' noise. By Jensen's inequality, the fresh ones give the rest.
         """
-        (candidates, scales), losses = self.choices(points), []
+        (candidates, scales), hits, losses = self.choices(points), self.hits(points), []
         tracing = self._tracing._replace(n=3 * self._tracing.n)
         distinct, counts = np.unique(candidates, return_counts=True)
         for k in distinct[counts.argsort()[-_MOST_RETRIED:]]:
             own = self.candidates[k]
             grid = trial_grid(self._smooth.track, self._smooth.stars.patch, own.model.progenitor[PHI1])
             fresh = candidate_of(own.model, grid, self._line, self._judge, tracing, self._seed + 1)
+            # The points mean the same fly-bys only if they are aimed at the same sites.
+            fresh = fresh._replace(history=fresh.history._replace(sites=own.history.sites, reach=own.history.reach))
             for scale in np.unique(scales[candidates == k]):
-                these = points[(candidates == k) & (scales == scale)]
+                these, base = hits[(candidates == k) & (scales == scale)], self.quiet[k, scale] - self.log_quiet
                 before, after = (
-                    self._tried(each, scale, these)[0] - each.quiet[scale].best.log_evidence for each in (own, fresh)
+                    discounted(self._tried(each, scale, these)[0] - each.quiet[scale].best.log_evidence + base)
+                    for each in (own, fresh)
                 )
                 losses.append(before - after)
         return max(float(np.concatenate(losses).mean()), 0.0)
+
+    def widened(self, points: Array, rng: np.random.Generator) -> Array:
+        """A posterior's ``points``, spread by the model's own error. It is a random walk that keeps the prior as it is.
+
+        The responses are those of one Galaxy and one orbit, which were fitted to a stream that had already been hit.
+        """
+        points, heights = points.copy(), self.log_prior(points) + np.log(points[:, TIME])
+        for _ in range(_WANDERS):
+            moves, tried = rng.normal(0, _MISSES / np.sqrt(_USUALLY_TAKEN), (len(points), PROGENITOR)), points.copy()
+            moves[:, 0] -= _KICK_PER_SIZE * moves[:, 1]
+            moves[:, TIME] = points[:, TIME] * np.expm1(moves[:, TIME])
+            tried[:, :PROGENITOR] += moves
+            tried[:, coordinates.ANGLE] %= 360
+            reached, inside = np.full(len(tried), -np.inf), self.box.contains(tried)
+            reached[inside] = self.log_prior(tried[inside]) + np.log(tried[inside, TIME])
+            taken = reached > heights - rng.exponential(size=len(tried))
+            points[taken], heights[taken] = tried[taken], reached[taken]
+        return points
 
     def trials(self, n: int, rng: np.random.Generator) -> tuple[Array, Array]:
         """Impacts from the prior, on streams that fit with none; and what each does to its stream's log likelihood."""
         picks = resample(self.quiet[self._table].ravel(), n, rng)
         points = self.draw(n, rng, np.transpose(np.unravel_index(picks, self._shape)))
-        return points, self.log_likelihoods(points) + self.log_quiet - self.quiet[self.choices(points)]
+        return points, undiscounted(self.log_likelihoods(points)) + self.log_quiet - self.quiet[self.choices(points)]
 
     def fitted(self, point: Array) -> tuple[FittedStream, Array]:
         """The stream at one point, and its tracers' observables (6, n). Repeats let its fields settle."""
         (candidate,), (scale,) = self.choices(point[None])
-        _, best, tracers, mean = self._tried(self.candidates[candidate], scale, np.array([point] * 3))
+        _, best, tracers, mean = self._tried(self.candidates[candidate], scale, self.hits(np.array([point] * 3)))
         model, template, _, quiet = self.candidates[candidate]
         fit = Judgement(quiet[scale].prior, best)
         stream = FittedStream.of(model, self._line, template._replace(mean=mean), fit, self._judge)

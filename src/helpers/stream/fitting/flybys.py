@@ -8,6 +8,9 @@ from helpers.dynamics.units import Array, G
 from helpers.records import Recorded
 from helpers.stream.model.impact import LEAST_RADIUS
 
+#: Gyr ago: as far back as a fit can look.
+OLDEST = 2.0
+
 
 def cold_radius(mass: Array) -> Array:
     """The Plummer radius in kpc of a cold dark matter subhalo of a ``mass`` in Msun (Erkal et al. 2016)."""
@@ -29,6 +32,8 @@ class FlyBys(Recorded):
     farthest: float = 2.0
     #: Of the subhaloes' velocities along each axis, km/s.
     dispersion: float = 180.0
+    #: Times run back to so many Gyr ago, from 0.1 to 2; or for as long as there was a stream to hit.
+    oldest: float = OLDEST
 
     def __post_init__(self) -> None:
         if not 0 < self.mass[0] < self.mass[1] < np.inf:
@@ -36,6 +41,8 @@ class FlyBys(Recorded):
         for name in ("widest", "farthest", "dispersion"):
             if not 0 < getattr(self, name) < np.inf:
                 raise ValueError(f"{name} must be positive, not {getattr(self, name)!r}")
+        if not 0.1 <= self.oldest <= OLDEST:
+            raise ValueError(f"oldest must be from 0.1 to {OLDEST:g} Gyr, not {self.oldest!r}")
         if self.widest * cold_radius(np.array(self.mass[0])) <= LEAST_RADIUS:
             raise ValueError("the lightest subhaloes' radii must reach above 1 pc; raise the mass, or widest")
 

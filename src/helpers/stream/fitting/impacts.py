@@ -20,7 +20,7 @@ from helpers.inference.threads import one_thread
 from helpers.inputs import Seed
 from helpers.progress import progress
 from helpers.stream.fitting import smooth, tables
-from helpers.stream.fitting.comparison import Comparison
+from helpers.stream.fitting.comparison import PLACE, TIME, Comparison, undiscounted
 from helpers.stream.fitting.fitted_stream import FittedStream
 from helpers.stream.fitting.flybys import FlyBys
 from helpers.stream.fitting.stars import read_stars
@@ -45,9 +45,10 @@ class ImpactFit:
     log_bayes_factor: float
     #: Each sign that the sampler has not converged, in words. With any, there is no verdict.
     doubts: tuple[str, ...]
-    #: Of the impact, if there was one. They repeat: ``meta["N_EFF"]`` is how many they are worth. The columns are
-    #: those of `trials`; the ``impact_azimuth``; the ``mode``, counted from the likeliest; and the ``subhalo_ra``,
-    #: ``subhalo_dec`` and ``subhalo_distance`` today. Their ``log_ratio`` is over the best stream with no impact.
+    #: Of the impact, if there was one, and spread by the model's own error. ``meta["N_EFF"]`` is how many they are
+    #: worth. The columns are those of `trials`; the ``impact_azimuth``; and the ``subhalo_ra``, ``subhalo_dec`` and
+    #: ``subhalo_distance`` today. Two describe a sample before it was spread: its ``mode``, counted from the
+    #: likeliest, and its ``log_ratio``, which is over the best stream with no impact.
     samples: Table
     #: 4,000 impacts from the prior, each tried on a stream that fits with none. The columns are `Impact`'s first six;
     #: the ``impact_time`` and ``impact_phi1``; the ``kick``, as in `FlyBys.kicks`; and the ``log_ratio`` of the
@@ -55,7 +56,7 @@ class ImpactFit:
     trials: Table
     #: The best stream with no impact, as from `fit_stream`.
     quiet: FittedStream
-    #: The sample that fits best.
+    #: The one that fits best, in the fitted Galaxy.
     impact: Impact
     #: The stream that goes with it. Only the 2,500 best measured stars are scored, and any others have NaN.
     hit: FittedStream
@@ -199,17 +200,18 @@ def fit(
         quiet, comparison = smooth.describe(found, entropy), Comparison(found, prior, entropy, focus)
         posterior, doubts = _sample(comparison, folder, rng)
         picks = resample(posterior.log_weights, _SAMPLES, rng)
-        best = int(posterior.log_target[picks].argmax())
-        hit, tracers = comparison.fitted(posterior.theta[picks[best]])
+        points, best = posterior.theta[picks], posterior.theta[picks[posterior.log_target[picks].argmax()]]
+        hit, tracers = comparison.fitted(best)
         favoured = posterior.log_normaliser > np.log(SLIGHT)
-        luck = comparison.luck(posterior.theta[picks[:_RETRIED]]) if favoured else 0.0
+        luck = comparison.luck(points[:_RETRIED]) if favoured else 0.0
         if luck > _MOST_LUCK and posterior.log_normaliser - luck < np.log(STRONG):
             doubts.append(f"{luck:.0f} nats of its evidence are the simulated stars' noise, which leaves it in doubt")
-        log_ratios = posterior.log_target[picks] - luck + comparison.log_quiet - comparison.quiet.max()
-        samples = tables.samples(comparison, posterior.theta[picks], log_ratios)
+        log_ratios = undiscounted(posterior.log_target[picks] - luck) + comparison.log_quiet - comparison.quiet.max()
+        modes = tables.modes(points[:, TIME], points[:, PLACE])
+        samples = tables.samples(comparison, comparison.widened(points, rng), log_ratios, modes)
         trials = tables.impacts(comparison, *comparison.trials(_TRIALS, rng))
     samples.meta |= {"N_EFF": posterior.effective_size, "LUCK": luck}
     for path in folder.glob(_CHECKPOINTS) if folder else ():
         path.unlink()
-    impact = Impact(*[*samples[best]][:8])
+    impact = Impact(*[*tables.impacts(comparison, best[None], np.zeros(1))[0]][:8])
     return ImpactFit(posterior.log_normaliser - luck, tuple(doubts), samples, trials, quiet, impact, hit, tracers)

@@ -30,33 +30,39 @@ class Judgement(NamedTuple):
     best: freedom.Solution
 
 
+def observed(stars: Stars, track: Array) -> tuple[Observed, dict[str, list[int]]]:
+    """As offsets from a ``track`` (5, n) at their phi1; and for each thing that was done to some, to which."""
+    values, errors = stars.values.copy(), stars.errors.copy()
+    offsets, distances = values[1:] - track, track[DISTANCE - 1]
+    widths = in_observables(_THINNEST, np.median(distances)).tolist()
+    changes = settle_errors(values, errors, offsets, widths, stars.exact)
+    # An error that is a share of the measured distance would give the most weight to stars scattered nearer.
+    errors[DISTANCE] *= distances / np.fmax(values[DISTANCE], distances / 2)
+    measured, reach = np.isfinite(values[1:]), np.hypot(in_observables(_INTERLOPERS, distances), errors[1:])
+    offsets = np.where(measured, offsets, 0)
+    found = Observed(
+        place_of(values[PHI1], stars.patch),
+        offsets.T.copy(),
+        np.where(measured, errors[1:] ** 2, -1).T.copy(),
+        stars.pm_correlation.clip(-0.99, 0.99) * errors[PM1] * errors[PM2],
+        1 - (1 - _LEAST_FOREIGN) * stars.membership,
+        np.prod(reach / (np.pi * (reach**2 + offsets**2)), axis=0, where=measured),
+    )
+    return found, {why: np.flatnonzero(at).tolist() for why, at in changes.items() if at.any()}
+
+
 class Judge:
     """Holds the stars as offsets from one line. With ``most``, it scores only so many: the best measured."""
 
     def __init__(self, stars: Stars, fitted: Track, most: int | None = None) -> None:
-        line, values, errors = fitted.line, stars.values.copy(), stars.errors.copy()
-        track = line.at(values[PHI1])
-        offsets, distances = values[1:] - track, track[DISTANCE - 1]
-        widths = in_observables(_THINNEST, np.median(distances)).tolist()
-        changes = settle_errors(values, errors, offsets, widths, stars.exact)
-        self.changes = {why: np.flatnonzero(at).tolist() for why, at in changes.items() if at.any()}
-        # An error that is a share of the measured distance would give the most weight to stars scattered nearer.
-        errors[DISTANCE] *= distances / np.fmax(values[DISTANCE], distances / 2)
-        measured, reach = np.isfinite(values[1:]), np.hypot(in_observables(_INTERLOPERS, distances), errors[1:])
-        offsets = np.where(measured, offsets, 0)
-        everyone = Observed(
-            place_of(values[PHI1], stars.patch),
-            offsets.T,
-            np.where(measured, errors[1:] ** 2, -1).T,
-            stars.pm_correlation.clip(-0.99, 0.99) * errors[PM1] * errors[PM2],
-            1 - (1 - _LEAST_FOREIGN) * stars.membership,
-            np.prod(reach / (np.pi * (reach**2 + offsets**2)), axis=0, where=measured),
-        )
-        rows, scrambled = np.arange(len(distances)), everyone.place * 1e4 % 1  # whatever the table's order
+        line = fitted.line
+        everyone, self.changes = observed(stars, line.at(stars.values[PHI1]))
+        measured = everyone.variances.T >= 0
+        rows, scrambled = np.arange(len(everyone.place)), everyone.place * 1e4 % 1  # whatever the table's order
         rows = np.lexsort([scrambled, -measured.sum(axis=0)])[:most] if most else rows
         #: Which of all the stars are scored, and how many there are.
-        self.rows, self.n_stars = np.sort(rows), len(distances)
-        self.stars = Observed(*(np.ascontiguousarray(each[self.rows]) for each in everyone))
+        self.rows, self.n_stars = np.sort(rows), len(everyone.place)
+        self.stars = Observed(*(each[self.rows] for each in everyone))
         self.counts = selection.count_table(everyone.place, NODES)
         self._bends = in_observables(_BENDS, line.at(nodes_of(stars.patch))[DISTANCE - 1])
         self._orbit = fitted.slopes(stars.patch, nodes_of(stars.patch))

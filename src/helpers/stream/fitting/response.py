@@ -12,19 +12,20 @@ from scipy.ndimage import gaussian_filter1d
 
 from helpers.dynamics.compiler import kernel
 from helpers.dynamics.units import GYR, MYR, Array, G, single
+from helpers.stream.fitting.flybys import OLDEST
 from helpers.stream.fitting.freedom import NODES
-from helpers.stream.fitting.templates import Template, offsets_from, phi1_at, place_of
+from helpers.stream.fitting.templates import Template, at_places, offsets_from, phi1_at, place_of
 from helpers.stream.fitting.track import Line
 from helpers.stream.model import spray
 from helpers.stream.model.galaxy import Galaxy, carry, orbit
-from helpers.stream.model.grid import Grid, progenitor_today
+from helpers.stream.model.grid import Grid, direct_step, progenitor_today
 from helpers.stream.model.sites import encounter_axes, from_cylindrical, to_cylindrical
 from helpers.stream.model.streams import Stream
 from helpers.survey import frames
 from helpers.survey.stars import PHI1
 
-#: Gyr ago; and the number of even steps in that.
-OLDEST, N_TIMES = 2.0, 160
+#: Even steps, back to the oldest time.
+N_TIMES = 160
 _STEP = 3.2 * MYR
 _SPRAYED, _STRETCHES = 8, 24  # stars for each tracer
 # The tracers' density past the window's ends, and within so many nodes of a focus, over that elsewhere.
@@ -35,9 +36,9 @@ _FEWEST_RELEASED = 0.15  # of the tracers: before that there is too little strea
 _SLOTS = (NODES - 1 + 2 * _BEYOND) * _PER_NODE + 1
 
 
-def _past(galaxy: Galaxy, states: Array) -> Array:
+def _past(galaxy: Galaxy, states: Array, step: float = _STEP) -> Array:
     """Of states (n, 6): (times, 6, n)."""
-    return np.stack([orbit(galaxy, each, 0.0, -OLDEST * GYR, N_TIMES, _STEP) for each in states], axis=-1)
+    return np.stack([orbit(galaxy, each, 0.0, -OLDEST * GYR, N_TIMES, step) for each in states], axis=-1)
 
 
 def matrices(line: Line, model: Stream) -> Array:
@@ -49,7 +50,8 @@ def matrices(line: Line, model: Stream) -> Array:
     seen = frames.to_sky(nudged.T, model)
     seen[PHI1] += 360 * np.round((np.repeat(phi1, 7) - seen[PHI1]) / 360)
     seen = np.vstack([place_of(seen[PHI1], model), seen[1:] - line.at(seen[PHI1])]).reshape(6, _SLOTS, 7)
-    then = _past(model.galaxy, nudged)[:, :3].reshape(-1, 3, _SLOTS, 7)
+    # A difference of orbits feels the tide in the thin disc, which long steps would sample at random.
+    then = _past(model.galaxy, nudged, direct_step(model) / 2)[:, :3].reshape(-1, 3, _SLOTS, 7)
     today, back = ((each[..., 1:] - each[..., :1]) / _NUDGES for each in (seen, then))
     # The flow is symplectic, so how a kick then moves a star today is read off how it moves the other way.
     forward = np.concatenate([-back[..., 3:], back[..., :3]], axis=-1)
@@ -131,7 +133,6 @@ def history_of(grid: Grid, line: Line, tracing: Tracing, seed: int) -> tuple[Tem
     picks, weights = near[kept], np.append(weights, 0)
     places = np.append(place[picks], template.progenitor)
     weights *= (NODES - 1) / weights[(places > 0) & (places < NODES - 1)].sum()
-    offsets = [np.interp(places, np.arange(NODES), row) for row in template.mean]
     past = _past(model.galaxy, np.vstack([states.T[picks], progenitor_today(model)]))
     released = np.append(grid.times[born[picks]], 0) < -np.linspace(0, OLDEST * GYR, N_TIMES + 1)[:, None]
     past = np.where(released[:, None], past, past[..., -1:])
@@ -140,7 +141,7 @@ def history_of(grid: Grid, line: Line, tracing: Tracing, seed: int) -> tuple[Tem
     for k in np.flatnonzero(released.mean(axis=1) > _FEWEST_RELEASED):
         sites[k], ends = _sites(past[k][:, released[k]], places[released[k]], past[k, :, -1])
         reach.append(ends.clip(0, NODES - 1))
-    tracers = np.array([places, weights, *offsets], single)
+    tracers = np.array([places, weights, *at_places(template.mean, places)], single)
     return template, History(tracers, past.astype(single), sites, np.array(reach))
 
 

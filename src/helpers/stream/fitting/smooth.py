@@ -18,7 +18,7 @@ from helpers.stream.model.streams import Stream
 from helpers.survey.stars import PHI1
 
 _FINAL_STARS, _MOST_RANKED = 40_000, 3000
-_LIGHT = 2e5  # Msun
+_LIGHT = 5e4  # Msun
 
 
 class Progenitor(NamedTuple):

@@ -11,7 +11,7 @@ from helpers.stream.model.simulator import model_of
 from helpers.stream.model.streams import STREAMS, Stream
 from helpers.survey.catalog import names
 from helpers.survey.catalog.rotations import in_stream_frame, patch_around
-from helpers.survey.stars import COLUMNS, DISTANCE, PHI1, PM1, UNITS, VR, SkyPatch
+from helpers.survey.stars import COLUMNS, DISTANCE, PHI1, PM1, UNITS, VR, SkyPatch, inside_window
 from helpers.survey.tables import read_columns
 
 FEWEST_STARS, MOST_STARS, _FEWEST_MOTIONS = 20, 100_000, 10
@@ -76,13 +76,18 @@ def _require_galactic(values: Array) -> None:
             raise ValueError(f"their {name} is typically {size:.3g} {UNITS[name]}, as no stream's is; check its unit")
 
 
+def _stars(table: Table, patch: SkyPatch, known: Stream | None) -> Stars:
+    correlation, membership = _column(table, "pm1_pm2_corr", 0, -1), _column(table, "membership", 1, 0)
+    return Stars(patch, *read_measurements(table), correlation, membership, "STREAM" in table.meta, known)
+
+
 def read_stars(table: Table) -> Stars:
     if not isinstance(table, Table):
         raise TypeError(f"expected an astropy Table, such as read_catalog gives, not {type(table).__name__}")
     if not FEWEST_STARS <= len(table) <= MOST_STARS:
         raise ValueError(f"a fit takes {FEWEST_STARS} to {MOST_STARS:,} stars, not {len(table):,}")
     turned, rotation = _with_frame(table)
-    values, errors = read_measurements(turned)
+    values = read_measurements(turned)[0]
     few = (moving := np.isfinite(values[PM1] + values[PM1 + 1]).sum()) < _FEWEST_MOTIONS
     known = next((each for each in STREAMS.values() if few and each.rotation == rotation), None)
     if few and not known:
@@ -91,6 +96,10 @@ def read_stars(table: Table) -> Stars:
     if (length := float(np.ptp(values[PHI1]))) < _SHORTEST:
         raise ValueError(f"the stars span {length:.2g} deg, and a stream must span {_SHORTEST:g}")
     low, high = np.clip(np.percentile(values[PHI1], [0, 100]) + _MARGIN * length * np.array([-1, 1]), -180, 180)
-    correlation, membership = _column(turned, "pm1_pm2_corr", 0, -1), _column(turned, "membership", 1, 0)
-    patch = SkyPatch(rotation, (float(low), float(high)))
-    return Stars(patch, values, errors, correlation, membership, "STREAM" in table.meta, known)
+    return _stars(turned, SkyPatch(rotation, (float(low), float(high))), known)
+
+
+def stars_of(table: Table, model: Stream) -> Stars:
+    """Those in a known stream's window, from a table in its frame."""
+    inside = inside_window(read_measurements(table)[0][PHI1], model)
+    return _stars(table[inside], SkyPatch(model.rotation, model.window), model)

@@ -7,8 +7,8 @@ from astropy.table import Table
 from scipy import ndimage
 
 from helpers.dynamics.units import GYR, MYR, Array
-from helpers.stream.fitting import response
 from helpers.stream.fitting.comparison import PLACE, TIME, Comparison
+from helpers.stream.fitting.flybys import OLDEST
 from helpers.stream.fitting.freedom import NODES
 from helpers.stream.fitting.templates import phi1_at
 from helpers.stream.model.galaxy import carry
@@ -43,7 +43,7 @@ def modes(times: Array, places: Array) -> Array:
     """Which island in time and in place each sample is on, counted from the one that has the most."""
     cells = tuple(
         (each * count).astype(int).clip(0, count - 1)
-        for each, count in zip((times / response.OLDEST, places / (NODES - 1)), _CELLS, strict=True)
+        for each, count in zip((times / OLDEST, places / (NODES - 1)), _CELLS, strict=True)
     )
     counts = np.zeros(_CELLS)
     np.add.at(counts, cells, 1)
@@ -54,11 +54,10 @@ def modes(times: Array, places: Array) -> Array:
     return (-np.bincount(labels)).argsort(kind="stable").argsort()[labels] + 1
 
 
-def samples(comparison: Comparison, points: Array, log_ratios: Array) -> Table:
-    table, (distinct, which) = impacts(comparison, points, log_ratios), np.unique(points, axis=0, return_inverse=True)
-    azimuths, *position = _azimuths_and_places(comparison, distinct)[which].T
+def samples(comparison: Comparison, points: Array, log_ratios: Array, mode: Array) -> Table:
+    table, (azimuths, *position) = impacts(comparison, points, log_ratios), _azimuths_and_places(comparison, points).T
     today = SUN.frame().realize_frame(coord.CartesianRepresentation(position * u.kpc)).transform_to(coord.ICRS())
-    table["impact_azimuth"], table["mode"] = azimuths * u.deg, modes(points[:, TIME], points[:, PLACE])
+    table["impact_azimuth"], table["mode"] = azimuths * u.deg, mode
     table["subhalo_ra"], table["subhalo_dec"] = today.ra.deg * u.deg, today.dec.deg * u.deg
     table["subhalo_distance"] = today.distance.kpc * u.kpc
     return table

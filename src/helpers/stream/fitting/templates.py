@@ -61,6 +61,18 @@ def _local_mean(place: Array, values: Array, smoothing: float) -> Array:
     return blend[1:] / blend[0]
 
 
+def at_places(rows: Array, places: Array) -> Array:
+    """Each of some ``rows`` of values at the nodes, between them."""
+    return np.array([np.interp(places, np.arange(NODES), row) for row in rows])
+
+
+def moments(places: Array, offsets: Array) -> tuple[Array, Array, Array]:
+    """Of stars in the window: their mean track (5, nodes), their residuals (5, n), and their widths (5, nodes)."""
+    mean = _local_mean(places, offsets, _SMOOTHING)
+    residuals = offsets - at_places(mean, places)
+    return mean, residuals, np.sqrt(np.pi / 2) * _local_mean(places, np.abs(residuals), _WIDTH_SMOOTHING)
+
+
 class Template(NamedTuple):
     """A stream's density, whose mean is one; and its mean offsets from a line, and its widths, both (5, nodes)."""
 
@@ -77,18 +89,15 @@ class Template(NamedTuple):
         kept &= (place > -0.5) & (place < NODES - 0.5)
         if kept.mean() < _FEWEST_IN_WINDOW:
             raise ElsewhereError("too few of its stars are in the window")
-        place, offsets = place[kept], offsets[:, kept]
-        mean = _local_mean(place, offsets, _SMOOTHING)
-        scatter = np.abs(offsets - [np.interp(place, np.arange(NODES), row) for row in mean])
+        mean, _, widths = moments(place := place[kept], offsets[:, kept])
         density = gaussian_filter1d(np.bincount(np.rint(place).astype(int), minlength=NODES) * 1.0, _SMOOTHING)
-        widths = np.sqrt(np.pi / 2) * _local_mean(place, scatter, _WIDTH_SMOOTHING)
         return cls(density / density.mean(), mean, widths, float(place_of(np.array(model.progenitor[PHI1]), model)))
 
     @property
     def steps(self) -> Array:
         """How far the mean track jumps across the progenitor, (5,). Outside the window it does not."""
         sides = self.progenitor + _STEP_REACH * np.array([-1, 1])
-        return np.array([np.diff(np.interp(sides, np.arange(NODES), row))[0] for row in self.mean])
+        return np.diff(at_places(self.mean, sides))[:, 0]
 
     @property
     def tracers(self) -> Array:

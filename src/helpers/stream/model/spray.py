@@ -56,8 +56,8 @@ def _cluster_table(track: Array, grid: Grid) -> Array:
     return table
 
 
-def _release_nodes(radii: Array, grid: Grid, n_stars: int, rng: np.random.Generator) -> Array:
-    """Ascending nodes, Gaussian about each pericentre in equal shares."""
+def _release_nodes(radii: Array, grid: Grid, n_stars: int, rng: np.random.Generator | None) -> Array:
+    """Ascending nodes, Gaussian about each pericentre in equal shares. With no generator they are its quantiles."""
     # The end nodes are left out: one is before the stream's birth, and at the other no mass may be left.
     n_nodes = np.count_nonzero(grid.times[:-1] < -grid.stream.dissolved * GYR)
     passages = pericentres(radii[: n_nodes + 1])
@@ -69,6 +69,8 @@ def _release_nodes(radii: Array, grid: Grid, n_stars: int, rng: np.random.Genera
     spread = grid.stream.release_spread * GYR / grid.field.step
     shares = np.diff(ndtr((np.arange(0.5, n_nodes) - passages[:, None]) / spread))
     shares = (shares / shares.sum(axis=1, keepdims=True)).mean(axis=0)
+    if rng is None:
+        return 1 + np.searchsorted(shares.cumsum(), (np.arange(n_stars) + 0.5) / n_stars)
     return np.repeat(np.arange(1, n_nodes), rng.multinomial(n_stars, shares))
 
 
@@ -125,14 +127,19 @@ class Release(NamedTuple):
         return offsets
 
 
-def release(grid: Grid, subhaloes: Sequence[Subhalo], n_stars: int, rng: np.random.Generator) -> Release:
-    """Rewind the progenitor past the subhaloes, and draw its stars, oldest first."""
+def release(
+    grid: Grid, subhaloes: Sequence[Subhalo], n_stars: int, rng: np.random.Generator, even: bool = False
+) -> Release:
+    """Rewind the progenitor past the subhaloes, and draw its stars, oldest first.
+
+    If their times are ``even`` and not drawn, one seed gives like stars for like subhaloes.
+    """
     intruders = integrator.no_bodies(max(len(subhaloes), 1), len(grid.times))
     for table, subhalo in zip(intruders, subhaloes, strict=False):
         _fill_table(table, subhalo, grid)
     track = integrator.rewind(grid.progenitor, grid.field, intruders)
     cluster, tide = _cluster_table(track, grid), _tide(track, grid)
-    born = _release_nodes(np.linalg.norm(track[:, :3], axis=1), grid, n_stars, rng)
+    born = _release_nodes(np.linalg.norm(track[:, :3], axis=1), grid, n_stars, None if even else rng)
     return Release(track, [cluster, *intruders], born, _release(track, tide, cluster, born, grid.field.step, rng), tide)
 
 
@@ -142,7 +149,9 @@ def finish(grid: Grid, stars: Array, born: Array, bodies: Sequence[Array]) -> Ar
     return true_states(stars, grid.field)
 
 
-def spray(grid: Grid, subhaloes: Sequence[Subhalo], n_stars: int, rng: np.random.Generator) -> Array:
+def spray(
+    grid: Grid, subhaloes: Sequence[Subhalo], n_stars: int, rng: np.random.Generator, even: bool = False
+) -> Array:
     """Galactocentric states (6, n_stars) at the grid's last time, oldest star first."""
-    _, bodies, born, stars, _ = release(grid, subhaloes, n_stars, rng)
+    _, bodies, born, stars, _ = release(grid, subhaloes, n_stars, rng, even)
     return finish(grid, stars, born, bodies)
