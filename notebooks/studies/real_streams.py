@@ -7,12 +7,11 @@
 # %% tags=["parameters"]
 seed = 0
 spur = [-45, -30]  # deg of phi1: GD-1's gap, and the spur beside it
-young = 3.0  # Gyr
+lately = 1.0  # Gyr: how far back the closer look goes
 n_kept = 150  # samples from each fit
 
 # %%
 import time
-from dataclasses import replace
 from functools import partial
 
 import matplotlib.pyplot as plt
@@ -26,13 +25,15 @@ files = {"gd1": stream.gd1_catalog(run.root), "aau": stream.aau_catalog(run.root
 
 
 # %% [markdown]
-# The fit is the one that `make infer` runs. GD-1 is also searched in finer detail at its spur. Two seeds show how well a result repeats.
+# The fit is the one that `make infer` runs. GD-1 is also searched in finer detail at its spur, and there only in the last
+# Gyr, since an older impact slides its stars too far for the fit's first order. Two seeds show how well a result repeats.
 
 
 # %%
 def fitted(path, near, its_seed, folder):
     stars, started = stream.read_catalog(path, model=None), time.process_time()
-    found = stream.fit(stars, seed=its_seed, folder=folder, near=near)
+    prior = stream.FlyBys(oldest=lately) if near else None
+    found = stream.fit(stars, prior, its_seed, folder, near)
     return {
         "seconds": time.process_time() - started,
         "meta": found.meta | found.samples.meta,
@@ -42,6 +43,7 @@ def fitted(path, near, its_seed, folder):
         "trials": {
             name: np.array(found.trials[name]) for name in found.trials.columns
         },
+        "impact": vars(found.impact),
         "quiet": vars(found.quiet),
         "hit": vars(found.hit),
         "tracers": found.tracers,
@@ -83,18 +85,10 @@ for name in ("aau", "spur"):
 
 # %% [markdown]
 # The fit only approximates the simulator. So GD-1's best impact is run again in the full one, which took no part in finding it.
-# That cannot aim at a stream that wraps round the Galaxy, so the progenitor is made younger.
 
 # %%
 found = fits["spur", seed]
-hit, best = (
-    stream.FittedStream(**found["hit"]),
-    found["samples"]["log_ratio"].argmax(),
-)
-impact = stream.Impact(
-    *(column[best] for column in [*found["samples"].values()][:8])
-)
-hit = replace(hit, model=replace(hit.model, age=young))
+hit, impact = stream.FittedStream(**found["hit"]), stream.Impact(**found["impact"])
 again, untouched = (hit.simulate(each, 400_000, seed) for each in (impact, None))
 
 
@@ -126,7 +120,7 @@ keep(
 rows = []
 for (name, its_seed), found in fits.items():
     samples, trials, meta = found["samples"], found["trials"], found["meta"]
-    shown = ("mass", "radius", "b", "w_perp", "w_par", "impact_time")
+    shown = ("mass", "radius", "b", "impact_time")
     decades = np.floor(np.log10(trials["mass"]))
     ruled_out = trials["log_ratio"] < -np.log(20)
     rows.append(
@@ -138,10 +132,11 @@ for (name, its_seed), found in fits.items():
             **{key.lower(): meta[key] for key in meta if key != "ROTATION"},
             "log_ratios": np.percentile(samples["log_ratio"], [50, 100]),
             "intervals": plots.impact_table(samples),
+            "best": found["impact"],
             "modes": plots.mode_table(samples),
             "ruled_out": [ruled_out[decades == k].mean() for k in range(5, 9)],
             "samples": {key: samples[key][:n_kept] for key in shown},
         }
     )
 cost = sum(row["seconds"] for row in rows)
-save_study("real_streams", rows, cost, seed=seed, spur=spur)
+save_study("real_streams", rows, cost, seed=seed, spur=spur, lately=lately)

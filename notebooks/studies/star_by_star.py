@@ -5,10 +5,10 @@
 # The fit and its rule were not tuned on this seed.
 
 # %% tags=["parameters"]
-seed = 3101
-n_quiet = 25
-n_marked = 8
-n_heavy = 2
+seed = 3103
+n_quiet = 100
+n_marked = 12
+n_heavy = 3
 least_kick = 4.0  # km/s
 least_mark = 2.5  # stream widths
 
@@ -25,7 +25,7 @@ prior, flaws, aau = stream.FlyBys(), survey.Nuisances(), stream.AAU
 small, large, sparse, patchy = stream.SAMPLE_KINDS
 deep = stream.SampleKind("deep", n_stars=(300, 400))
 kinds = {
-    "quiet": [small, sparse, patchy, deep] * 3 + [large],
+    "quiet": [small, sparse, patchy, deep] * 6 + [large],
     "marked": [deep],
     "heavy": [deep],
 }
@@ -76,7 +76,7 @@ def trial(group, index):
     rng = np.random.default_rng([*entropy, 1])
     impact, stars = from_gala(group, entropy, rng)
     kind = kinds[group][index % len(kinds[group])]
-    flawed = group == "quiet" and (index + index // 4) % 2 == 1
+    flawed = group == "quiet" and (index + index % 25 // 4) % 2 == 1
     stars = flaws.spoil(stars, aau, rng) if flawed else stars
     table = kind.table(kind.sample(stars, aau, rng))
     table.meta["ROTATION"] = aau.rotation
@@ -87,6 +87,7 @@ def trial(group, index):
     if impact:
         fields = [getattr(impact, name) for name in found.trials.colnames[:6]]
         truths = {"mass": impact.mass, "kick": prior.kicks(np.array(fields))}
+        truths |= {"radius": impact.radius, "b": impact.b}
         truths |= {"impact_time": impact.time, "impact_phi1": impact.phi1}
         for name, truth in truths.items():
             row[f"{name}_rank"] = (found.samples[name] < truth).mean()

@@ -19,7 +19,7 @@ from helpers.survey import frames
 from helpers.survey.stars import DISTANCE, PHI1, Patch, SkyPatch
 
 #: The progenitors that are tried: their places as shares of the window, masses in Msun, and ages in Gyr.
-PLACES, MASSES, AGES = np.linspace(-0.2, 1.2, 15), np.geomspace(1e4, 1e7, 7), (2.0, 4.0, 8.0)
+PLACES, MASSES, AGES = np.linspace(-0.2, 1.2, 15), np.logspace(3.5, 7, 8), (2.0, 4.0, 8.0)
 _TRIAL_STARS, _FEWEST_IN_WINDOW = 5000, 0.04
 _ANOTHER_WRAP = (3.0, 0.3, 60.0, 60.0, 60.0)  # stars farther than this from the line; see `in_observables`
 _STEP_REACH = 2.5  # nodes
