@@ -43,7 +43,7 @@ if "stream" in parts:
         real.where(name="gd1") + real.where(name="spur"),
     )
     detected = [fit for fit in gd1 if fit["detected"]]
-    measured = sum(fit["luck"] < fit["log_bayes_factor"] for fit in detected)
+    measured = sum(fit["measured"] for fit in gd1)
     page.say(f"""**On real stars.** In [the stream GD-1](stream/16_gd1.py), {len(detected)} of {len(gd1)} searches detect an impact, and {measured or "none"} of them can
 measure it. [AAU's kink](stream/15_aau.py) has a Bayes factor of {aau["bayes_factor"]:.1f} for an impact, where a detection needs 20.
 Both come from [a fit star by star](../book/stream/fitting.md), which takes any thin stream's members.""")

@@ -120,7 +120,8 @@ if found.detected:
 # ## The subhalo
 #
 # The stars feel the *kick*, 2GM / (speed × reach), and not the mass itself, where the *reach* is √(impact parameter² + radius²). The
-# prior is flat in log mass, and real subhaloes are mostly light, so the samples are also weighted to cold dark matter's masses.
+# prior is flat in log mass, and real subhaloes are mostly light, so the samples are also weighted to cold dark matter's masses. They include
+# [the model's own error](../../book/stream/fitting.md#the-models-own-error).
 
 # %% tags=["hide-input"]
 if found.measured:
@@ -163,17 +164,13 @@ if found.measured:
 # %% [markdown]
 # ## What the stars rule out
 #
-# Fly-bys from the prior are tried on the stream with no impact. One is ruled out if it makes the stars 20 times less likely. The gentlest are a
-# control: if they too are ruled out, the fit's approximation has failed that far back, and gives no limit there.
+# Fly-bys from the prior are tried on the stream with no impact. One is ruled out if it makes the stars 20 times less likely.
 
 # %%
 trials = found.trials
 ruled_out = trials["log_ratio"] < -np.log(20)
 decades = np.floor(np.log10(trials["mass"])).astype(int)
 eras = np.digitize(trials["impact_time"], [0.5, 1])
-gentle = trials["kick"] < 0.05  # km/s
-failed = [k for k in range(3) if (ruled_out & gentle)[eras == k].sum() > 2]
-sound = eras < min(failed, default=3)
 
 # %% tags=["hide-input"]
 if found.detected or found.doubts or found.problems:
@@ -182,7 +179,7 @@ if found.detected or found.doubts or found.problems:
     )
 else:
     cells = [
-        [sound & (decades == k) & (eras == era) for era in range(3)]
+        [(decades == k) & (eras == era) for era in range(3)]
         for k in range(5, 9)
     ]
     page.table(
@@ -198,7 +195,7 @@ else:
     )
     figure, axis = plt.subplots(figsize=(6, 4))
     reach = np.hypot(trials["b"], trials["radius"])
-    for at, colour in ((sound & ~ruled_out, "0.6"), (sound & ruled_out, "#D55E00")):
+    for at, colour in ((~ruled_out, "0.6"), (ruled_out, "#D55E00")):
         if at.any():
             plots.dots(axis, reach[at], trials["kick"][at], colour)
     axis.set(xscale="log", yscale="log", xlabel="reach [kpc]", ylabel="kick [km/s]")
@@ -220,9 +217,6 @@ if found.measured:
     )
     page.say(f"""As medians and 68% intervals: **{mass} million M☉** gave a kick of {kick} km/s, {time} Gyr ago.
 Today it is {far} kpc away.""")
-    if (luck := samples.meta["LUCK"]) > 3:
-        page.say(f"""**These intervals are too narrow.** The peak owed {luck:.0f} nats to the simulated stars' noise. The verdict allows
-for that, and the intervals do not.""")
 if look := pipeline.quick_look(stars):
     page.say(look)
 
@@ -243,5 +237,5 @@ mass, kick, time = (
 page.say(f"""**How often the verdict is wrong.** On gala's streams, in other Galaxies, it detected an impact in {false} that had none, and in
 {true} that had a visible mark. Among those detections, the 95% intervals held the true mass in {mass}, the kick in {kick}, and the time in {time}.""")
 page.say("""**What this cannot show.** The comparison is between one Plummer sphere and none, so it cannot say that the cause was dark
-matter: a star cluster, a satellite galaxy, the bar or the spiral arms could mark a stream too. The time, the kick and the subhalo's place today hold
-only in the one Galaxy that was fitted: in another they can be off by far more than their intervals.""")
+matter: a star cluster, a satellite galaxy, the bar or the spiral arms could mark a stream too. The intervals
+allow for the model's error as it was measured on streams like AAU, and on another kind it may be greater.""")

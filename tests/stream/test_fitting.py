@@ -10,11 +10,12 @@ import gala.coordinates as gc
 import numpy as np
 import pytest
 from astropy.table import Table
+from scipy.stats import ks_2samp
 
 from helpers import stream
 from helpers.inference import evidence, peaks
 from helpers.stream.fitting import coordinates, impacts, smooth, tables, templates
-from helpers.stream.fitting.comparison import Comparison
+from helpers.stream.fitting.comparison import Comparison, discounted, undiscounted
 from helpers.stream.fitting.stars import read_stars
 from helpers.stream.model.sites import azimuths
 
@@ -231,13 +232,40 @@ def test_a_sample_puts_its_subhalo_where_the_simulator_does(comparison):
     rng = np.random.default_rng(0)
     points = comparison.trials(400, rng)[0]
     points = points[(points[:, 6] < 0.5) & (np.abs(points[:, 7] - 24) < 12) & (points[:, 0] < 11)][:4]
-    samples = tables.samples(comparison, points, np.zeros(4))
+    samples = tables.samples(comparison, points, np.zeros(4), np.ones(4))
     for row, candidate in zip(samples, comparison.choices(points)[0], strict=True):
         model = comparison.candidates[candidate].model
         today = stream.subhaloes_today([stream.Impact(*[*row][:8])], model)[:3, 0]
         assert row["subhalo_distance"] == pytest.approx(np.linalg.norm(today - stream.Sun().state[:3]), rel=0.05)
         azimuth = azimuths(model, row["impact_time"], row["impact_phi1"])
         assert row["impact_azimuth"] == pytest.approx(azimuth[0], rel=0.1, abs=0.5)
+
+
+def test_widening_spreads_a_peak_and_leaves_the_prior_as_it_is(comparison):
+    rng = np.random.default_rng(0)
+    drawn = comparison.draw(20_000, rng)
+    before, after = (comparison.hits(each) for each in (drawn, comparison.widened(drawn, rng)))
+    assert (before != after).any(axis=1).mean() > 0.9
+    assert max(ks_2samp(*pair).statistic for pair in zip(before.T, after.T, strict=True)) < 0.02
+    true = np.array(points_of(comparison, HIT))
+    peak = np.tile(true[comparison.log_likelihoods(true).argmax()], (2000, 1))
+    spread = np.log(comparison.hits(comparison.widened(peak, rng))[:, [0, 6]] / [HIT.mass, HIT.time])
+    assert spread.std(axis=0) == pytest.approx([0.6, 0.3], rel=0.3)
+
+
+def test_only_a_strong_marks_nats_are_discounted_and_they_keep_their_order():
+    nats = np.array([-500, 0, 25, 40, 400.0])
+    assert (discounted(nats)[:3] == nats[:3]).all()
+    assert (discounted(nats)[3:] < nats[3:]).all()
+    assert undiscounted(discounted(nats)) == pytest.approx(nats)
+
+
+def test_a_prior_that_looks_less_far_back_is_that_much_denser(found):
+    one = found._replace(progenitors=[max(found.progenitors)])
+    far, near = (Comparison(one, stream.FlyBys(oldest=oldest), 0) for oldest in (0.8, 0.4))
+    points = near.draw(200, np.random.default_rng(0))
+    assert 0.35 < points[:, 6].max() <= 0.4
+    assert near.log_prior(points) - far.log_prior(points) == pytest.approx(np.log(2), abs=0.03)
 
 
 def test_the_stars_rule_out_hard_kicks_and_not_gentle_ones(comparison):

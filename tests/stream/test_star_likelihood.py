@@ -9,9 +9,12 @@ from hypothesis import strategies as st
 from scipy import linalg, stats
 
 from helpers import stream
+from helpers.dynamics.units import GYR, MYR
 from helpers.stream.fitting import coordinates, freedom, likelihood, response, selection, tables, templates, track
 from helpers.stream.fitting.freedom import NODES
+from helpers.stream.model.galaxy import carry
 from helpers.stream.model.grid import make_grid
+from helpers.survey import frames
 
 WIDTHS = np.array([0.2, 0.5, 0.05, 0.05, 2.0])
 
@@ -143,10 +146,27 @@ def test_separate_peaks_are_separate_modes_and_the_likeliest_is_first(times, sha
     assert np.bincount(modes)[1:] / len(modes) == pytest.approx(shares, abs=0.005)
 
 
-@pytest.mark.parametrize("fields", [{"mass": (1e9, 1e5)}, {"dispersion": 0}, {"mass": (1, 10)}, {"widest": np.nan}])
+@pytest.mark.parametrize(
+    "fields", [{"mass": (1e9, 1e5)}, {"dispersion": 0}, {"mass": (1, 10)}, {"widest": np.nan}, {"oldest": 3}]
+)
 def test_an_empty_prior_is_refused(fields):
     with pytest.raises(ValueError, match="must"):
         stream.FlyBys(**fields)
+
+
+@pytest.mark.parametrize("name", stream.STREAMS)
+def test_an_old_kicks_response_is_that_of_one_star_that_is_kicked_and_carried_forwards(name):
+    """Pal 5 crosses the thin disc many times, and near the centre."""
+    model, step, slot = stream.STREAMS[name], 120, 72
+    line = track.line_through(np.array(model.progenitor), model, model.galaxy)
+    phi1, time = templates.phi1_at(np.array([(NODES - 1) / 2]), model), -1.5 * GYR
+    then = carry(model.galaxy, frames.from_sky(np.vstack([phi1, line.at(phi1)]), model).T, 0.0, time, 0.05 * MYR)
+    kicked = then + np.vstack([np.zeros(6), 0.05 * np.eye(6)[3:]])
+    seen = frames.to_sky(carry(model.galaxy, kicked, time, 0.0, 0.05 * MYR).T, model)
+    today = np.vstack([templates.place_of(seen[0], model), seen[1:] - line.at(seen[0])]).T
+    direct = (today[1:] - today[0]) / 0.05
+    misses = np.linalg.norm(response.matrices(line, model)[step, slot] - direct, axis=0)
+    assert (misses < 0.15 * np.linalg.norm(direct, axis=0)).all()
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,7 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Mapping
+from contextlib import suppress
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -132,4 +133,6 @@ def write_report(
         with atomic(folder / REPORT) as report, atomic(folder / SAMPLES) as samples:
             report.write_text(page, "utf-8")
             shutil.copyfile(scratch / SAMPLES, samples)
+        with suppress(OSError):  # another run of the same catalogue may still be using it
+            checkpoints.rmdir()
         return folder, _header(scratch)["VERDICT"]

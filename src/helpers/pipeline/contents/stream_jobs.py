@@ -16,7 +16,11 @@ SIMULATION, MOCK = "stream/simulation", "stream/mock"
 MOCK_DRAWS = "stream/shipped/mock"
 MEMBERS_NOTEBOOK = "stream/12_members.py"
 # The chapters on the fits star by star, and the studies that each shows.
-_ON_FITS = {"stream/validation": ["star_by_star"], "stream/aau": ["real_streams"], "stream/gd1": ["real_streams"]}
+_ON_FITS = {
+    "stream/validation": ["star_by_star", "known_stream"],
+    "stream/aau": ["real_streams"],
+    "stream/gd1": ["real_streams"],
+}
 
 # Guesses at one core's pace, for the time left.
 _SECONDS_PER_STREAM, _SECONDS_PER_THIN_STREAM, _SECONDS_PER_EXAMPLE, _SECONDS_PER_TEST = 0.017, 0.003, 8e-5, 0.008
