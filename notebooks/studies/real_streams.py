@@ -26,7 +26,7 @@ files = {"gd1": stream.gd1_catalog(run.root), "aau": stream.aau_catalog(run.root
 
 # %% [markdown]
 # The fit is the one that `make infer` runs. GD-1 is also searched in finer detail at its spur, and there only in the last
-# Gyr, since an older impact slides its stars too far for the fit's first order. Two seeds show how well a result repeats.
+# Gyr, since the fit follows an older kick on GD-1 poorly. Two seeds show how well a result repeats.
 
 
 # %%
@@ -66,6 +66,32 @@ fits = dict(
     zip(cases, gather([step(*each) for each in cases], "fits"), strict=True)
 )
 
+# %%
+members = {name: stream.read_catalog(files[name], model=None) for name in files}
+rows = []
+for (name, its_seed), found in fits.items():
+    samples, trials, meta = found["samples"], found["trials"], found["meta"]
+    shown = ("mass", "radius", "b", "impact_time")
+    decades = np.floor(np.log10(trials["mass"]))
+    ruled_out = trials["log_ratio"] < -np.log(20)
+    rows.append(
+        {
+            "name": name,
+            "seed": its_seed,
+            "stars": len(members[searches[name][0]]),
+            "seconds": found["seconds"],
+            **{key.lower(): meta[key] for key in meta if key != "ROTATION"},
+            "log_ratios": np.percentile(samples["log_ratio"], [50, 100]),
+            "intervals": plots.impact_table(samples),
+            "best": found["impact"],
+            "modes": plots.mode_table(samples),
+            "ruled_out": [ruled_out[decades == k].mean() for k in range(5, 9)],
+            "samples": {key: samples[key][:n_kept] for key in shown},
+        }
+    )
+cost = sum(row["seconds"] for row in rows)
+save_study("real_streams", rows, cost, seed=seed, spur=spur, lately=lately)
+
 # %% [markdown]
 # The figures are of each stream's first seed.
 
@@ -76,7 +102,6 @@ def keep(figure, name, caption):
     page.show(figure, caption)
 
 
-members = {name: stream.read_catalog(files[name], model=None) for name in files}
 for name in ("aau", "spur"):
     found, source = fits[name, seed], searches[name][0]
     quiet = stream.FittedStream(**found["quiet"])
@@ -101,42 +126,26 @@ def near_spur(stars):
 
 
 # %% tags=["hide-input"]
-figure, (*skies, counts) = plt.subplots(3, figsize=(7.4, 5.6), sharex=True)
+figure, (*skies, gap, excess) = plt.subplots(4, figsize=(7.4, 7), sharex=True)
 real, made, plain = map(near_spur, (members["gd1"], again, untouched))
 views = (real, "black", "the members"), (made, "C0", "the full simulator")
 for axis, ((x, y), colour, name) in zip(skies, views, strict=True):
     plots.dots(axis, x[: len(real[0])], y[: len(real[0])], colour)
     axis.set(ylabel=plots.label("phi2", offset=True), ylim=(-2.2, 2.2), title=name)
+edges = np.linspace(-60, -20, 17)
 for (x, y), colour, name in (*views, (plain, "0.65", "with no impact")):
-    core, style = x[np.abs(y) < 0.5], {"histtype": "step", "density": True}
-    counts.hist(core, np.arange(-60, -19, 2), color=colour, label=name, **style)
-counts.set(xlabel=plots.label("phi1"), ylabel="share per deg", xlim=(-60, -20))
+    core, above, below = (
+        np.histogram(x[at], edges)[0] * len(real[0]) / len(x)
+        for at in (np.abs(y) < 0.5, y > 0.5, y < -0.5)
+    )
+    gap.stairs(core, edges, baseline=None, color=colour, label=name)
+    excess.stairs(above - below, edges, baseline=None, color=colour)
+gap.set(ylabel="stars on\nthe track", ylim=(0, None))
+excess.set(
+    xlabel=plots.label("phi1"), ylabel="stars above,\nless below", xlim=(-60, -20)
+)
+figure.align_ylabels()
 figure.legend(loc="outside lower center", ncols=3)
 keep(
     figure, "gd1_spur", "The spur and the gap, in the members and in the simulator."
 )
-
-# %%
-rows = []
-for (name, its_seed), found in fits.items():
-    samples, trials, meta = found["samples"], found["trials"], found["meta"]
-    shown = ("mass", "radius", "b", "impact_time")
-    decades = np.floor(np.log10(trials["mass"]))
-    ruled_out = trials["log_ratio"] < -np.log(20)
-    rows.append(
-        {
-            "name": name,
-            "seed": its_seed,
-            "stars": len(members[searches[name][0]]),
-            "seconds": found["seconds"],
-            **{key.lower(): meta[key] for key in meta if key != "ROTATION"},
-            "log_ratios": np.percentile(samples["log_ratio"], [50, 100]),
-            "intervals": plots.impact_table(samples),
-            "best": found["impact"],
-            "modes": plots.mode_table(samples),
-            "ruled_out": [ruled_out[decades == k].mean() for k in range(5, 9)],
-            "samples": {key: samples[key][:n_kept] for key in shown},
-        }
-    )
-cost = sum(row["seconds"] for row in rows)
-save_study("real_streams", rows, cost, seed=seed, spur=spur, lately=lately)
