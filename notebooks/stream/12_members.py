@@ -179,8 +179,7 @@ if found.detected or found.doubts or found.problems:
     )
 else:
     cells = [
-        [(decades == k) & (eras == era) for era in range(3)]
-        for k in range(5, 9)
+        [(decades == k) & (eras == era) for era in range(3)] for k in range(5, 9)
     ]
     page.table(
         ["Ruled out", "In the last 0.5 Gyr", "0.5 to 1 Gyr ago", "1 to 2 Gyr ago"],

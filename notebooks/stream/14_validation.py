@@ -119,7 +119,12 @@ more = gains["fit"] - gains["network"]
 
 # %% tags=["hide-input"]
 page.table(
-    ["Posterior", "Gain [nats]", "68% intervals cover", "From the least to the most"],
+    [
+        "Posterior",
+        "Gain [nats]",
+        "68% intervals cover",
+        "From the least to the most",
+    ],
     [
         (
             *(title, f"{gains[name].mean():.2f}", f"{covered[name].mean():.0%}"),
@@ -144,7 +149,9 @@ gain.set(xlabel="the network's gain [nats]", ylabel="the gain star by star [nats
 draws = [row for row in known.where(mock=True) if "fit" in row]
 draws.sort(key=lambda row: row["scenario"], reverse=True)
 for shift, (name, title) in zip((-0.15, 0.15), methods.items(), strict=True):
-    shown = [k for k, row in enumerate(draws) if name == "network" or not row["refused"]]
+    shown = [
+        k for k, row in enumerate(draws) if name == "network" or not row["refused"]
+    ]
     low, b, high = np.transpose([draws[k][name]["b"] for k in shown])
     x = np.add(shown, shift)
     mock.errorbar(x, b, [b - low, high - b], fmt="o", ms=4, label=title)

@@ -38,8 +38,8 @@ class Sampled(ABC):
     def sample(self, n: int, seed: Seed = None) -> Table:
         """``n`` samples, as a table with a column for each parameter, and units. All lie inside the prior.
 
-        ``meta["N_EFF"]`` is the effective number of independent samples behind them. It is at least ``n``, but
-        from `stream.fit_known`. The same ``seed`` gives the same samples.
+        ``meta["N_EFF"]`` is the effective number of independent samples behind them. It is at least ``n``,
+        unless `stream.fit_known` made the posterior. The same ``seed`` gives the same samples.
         """
         draws = self.density.draw(whole_number("n", n, MOST_SAMPLES), np.random.default_rng(seed))
         table = self.table(draws.theta)

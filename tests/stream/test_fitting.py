@@ -15,7 +15,8 @@ from scipy.stats import ks_2samp
 from helpers import stream
 from helpers.inference import evidence, peaks
 from helpers.stream.fitting import coordinates, impacts, smooth, tables, templates
-from helpers.stream.fitting.comparison import Comparison, discounted, undiscounted
+from helpers.stream.fitting.comparison import Comparison
+from helpers.stream.fitting.model_error import discounted, undiscounted, widened
 from helpers.stream.fitting.stars import read_stars
 from helpers.stream.model.sites import azimuths
 
@@ -244,12 +245,12 @@ def test_a_sample_puts_its_subhalo_where_the_simulator_does(comparison):
 def test_widening_spreads_a_peak_and_leaves_the_prior_as_it_is(comparison):
     rng = np.random.default_rng(0)
     drawn = comparison.draw(20_000, rng)
-    before, after = (comparison.hits(each) for each in (drawn, comparison.widened(drawn, rng)))
+    before, after = (comparison.hits(each) for each in (drawn, widened(comparison, drawn, rng)))
     assert (before != after).any(axis=1).mean() > 0.9
     assert max(ks_2samp(*pair).statistic for pair in zip(before.T, after.T, strict=True)) < 0.02
     true = np.array(points_of(comparison, HIT))
     peak = np.tile(true[comparison.log_likelihoods(true).argmax()], (2000, 1))
-    spread = np.log(comparison.hits(comparison.widened(peak, rng))[:, [0, 6]] / [HIT.mass, HIT.time])
+    spread = np.log(comparison.hits(widened(comparison, peak, rng))[:, [0, 6]] / [HIT.mass, HIT.time])
     assert spread.std(axis=0) == pytest.approx([0.6, 0.3], rel=0.3)
 
 

@@ -15,37 +15,20 @@ from helpers.inference.box import Box
 from helpers.inference.refinement.proposals import resample
 from helpers.stream.fitting import coordinates, response
 from helpers.stream.fitting.candidates import Candidate, candidate_of, with_impacts
+from helpers.stream.fitting.coordinates import HEAVY, PLACE, PROGENITOR, SCALE, TIME
 from helpers.stream.fitting.fitted_stream import FittedStream
 from helpers.stream.fitting.flybys import OLDEST, FlyBys
 from helpers.stream.fitting.freedom import NODES
 from helpers.stream.fitting.judge import Judge, Judgement
+from helpers.stream.fitting.model_error import discounted, undiscounted
 from helpers.stream.fitting.smooth import Smooth
 from helpers.stream.fitting.templates import ElsewhereError, phi1_at, trial_grid
 from helpers.survey.stars import PHI1
 
-#: A point has the six `coordinates` of a subhalo, and then these. The last three are counted, and rounded down.
-TIME, PLACE, PROGENITOR, HEAVY, SCALE = range(6, 11)
 MOST_SCORED = 2500  # stars
 _TRACERS_PER_STAR, _TRACERS, _MOST_RETRIED = 3, (1400, 4200), 5
 _HARD, _NEAR, _LEAST_PROMISE = 4.0, 0.15, 0.001  # km/s, and kpc
 _YOUNGEST, _ERAS = 0.02, (0.25, 0.55, 0.85, 1.3)  # Gyr ago
-_TRUSTED = 30.0  # nats
-# How far a fit misses, in each coordinate up to the place; the time's is in its log. A miss in the size takes so much
-# from the kick. They are the rms errors of eight fits to gala's streams, which the validation does not use.
-_MISSES, _KICK_PER_SIZE = np.array([0.3, 1.0, 4.0, 70.0, 0.15, 0.45, 0.3, 5.0]), 0.4
-_WANDERS, _USUALLY_TAKEN = 12, 8  # steps
-
-
-def discounted(log_ratios: Array) -> Array:
-    """Beyond some nats over no impact, each further one counts for less.
-
-    A model's error grows with the mark that it makes, so the stars of a strong mark cannot pin it down in proportion.
-    """
-    return np.minimum(log_ratios, _TRUSTED) + _TRUSTED * np.log(np.maximum(log_ratios / _TRUSTED, 1))
-
-
-def undiscounted(logs: Array) -> Array:
-    return np.minimum(logs, _TRUSTED) + _TRUSTED * np.expm1(np.maximum(logs / _TRUSTED - 1, 0))
 
 
 class Comparison:
@@ -172,24 +155,6 @@ class Comparison:
                 )
                 losses.append(before - after)
         return max(float(np.concatenate(losses).mean()), 0.0)
-
-    def widened(self, points: Array, rng: np.random.Generator) -> Array:
-        """A posterior's ``points``, spread by the model's own error. It is a random walk that keeps the prior as it is.
-
-        The responses are those of one Galaxy and one orbit, which were fitted to a stream that had already been hit.
-        """
-        points, heights = points.copy(), self.log_prior(points) + np.log(points[:, TIME])
-        for _ in range(_WANDERS):
-            moves, tried = rng.normal(0, _MISSES / np.sqrt(_USUALLY_TAKEN), (len(points), PROGENITOR)), points.copy()
-            moves[:, 0] -= _KICK_PER_SIZE * moves[:, 1]
-            moves[:, TIME] = points[:, TIME] * np.expm1(moves[:, TIME])
-            tried[:, :PROGENITOR] += moves
-            tried[:, coordinates.ANGLE] %= 360
-            reached, inside = np.full(len(tried), -np.inf), self.box.contains(tried)
-            reached[inside] = self.log_prior(tried[inside]) + np.log(tried[inside, TIME])
-            taken = reached > heights - rng.exponential(size=len(tried))
-            points[taken], heights[taken] = tried[taken], reached[taken]
-        return points
 
     def trials(self, n: int, rng: np.random.Generator) -> tuple[Array, Array]:
         """Impacts from the prior, on streams that fit with none; and what each does to its stream's log likelihood."""

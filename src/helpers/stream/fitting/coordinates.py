@@ -12,6 +12,8 @@ from helpers.stream.fitting.flybys import FlyBys, cold_radius
 from helpers.stream.model.impact import LEAST_RADIUS
 
 ASIDE, ANGLE = 2, 3
+#: The sampler's points have these after the subhalo's six. The last three are counted, and rounded down.
+TIME, PLACE, PROGENITOR, HEAVY, SCALE = range(6, 11)
 _SPEEDS = 0.5, 5000.0  # km/s; no fly-by is outside these
 
 

@@ -20,9 +20,11 @@ from helpers.inference.threads import one_thread
 from helpers.inputs import Seed
 from helpers.progress import progress
 from helpers.stream.fitting import smooth, tables
-from helpers.stream.fitting.comparison import PLACE, TIME, Comparison, undiscounted
+from helpers.stream.fitting.comparison import Comparison
+from helpers.stream.fitting.coordinates import PLACE, TIME
 from helpers.stream.fitting.fitted_stream import FittedStream
 from helpers.stream.fitting.flybys import FlyBys
+from helpers.stream.fitting.model_error import undiscounted, widened
 from helpers.stream.fitting.stars import read_stars
 from helpers.stream.fitting.templates import place_of
 from helpers.stream.model.impact import Impact
@@ -208,7 +210,7 @@ def fit(
             doubts.append(f"{luck:.0f} nats of its evidence are the simulated stars' noise, which leaves it in doubt")
         log_ratios = undiscounted(posterior.log_target[picks] - luck) + comparison.log_quiet - comparison.quiet.max()
         modes = tables.modes(points[:, TIME], points[:, PLACE])
-        samples = tables.samples(comparison, comparison.widened(points, rng), log_ratios, modes)
+        samples = tables.samples(comparison, widened(comparison, points, rng), log_ratios, modes)
         trials = tables.impacts(comparison, *comparison.trials(_TRIALS, rng))
     samples.meta |= {"N_EFF": posterior.effective_size, "LUCK": luck}
     for path in folder.glob(_CHECKPOINTS) if folder else ():

@@ -7,7 +7,8 @@ from astropy.table import Table
 from scipy import ndimage
 
 from helpers.dynamics.units import GYR, MYR, Array
-from helpers.stream.fitting.comparison import PLACE, TIME, Comparison
+from helpers.stream.fitting.comparison import Comparison
+from helpers.stream.fitting.coordinates import PLACE, TIME
 from helpers.stream.fitting.flybys import OLDEST
 from helpers.stream.fitting.freedom import NODES
 from helpers.stream.fitting.templates import phi1_at
