@@ -42,10 +42,10 @@ if "stream" in parts:
         real.where(name="aau")[0],
         real.where(name="gd1") + real.where(name="spur"),
     )
-    detected = [fit for fit in gd1 if fit["detected"]]
-    measured = sum(fit["measured"] for fit in gd1)
-    page.say(f"""**On real stars.** In [the stream GD-1](stream/16_gd1.py), {len(detected)} of {len(gd1)} searches detect an impact, and {measured or "none"} of them can
-measure it. [AAU's kink](stream/15_aau.py) has a Bayes factor of {aau["bayes_factor"]:.1f} for an impact, where a detection needs 20.
+    detected = sum(fit["detected"] for fit in gd1)
+    masses = [np.median(fit["samples"]["mass"]) / 1e6 for fit in gd1]
+    page.say(f"""**On real stars.** In [the stream GD-1](stream/16_gd1.py), {detected} of {len(gd1)} searches detect an impact, by about {min(masses):.0f} to {max(masses):.0f} million M☉.
+An impact also fits [AAU's kink](stream/15_aau.py), but its Bayes factor is {aau["bayes_factor"]:.1f}, where a detection needs 20.
 Both come from [a fit star by star](../book/stream/fitting.md), which takes any thin stream's members.""")
 
 # %% tags=["remove-input"]

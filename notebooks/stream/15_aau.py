@@ -74,6 +74,6 @@ page.table(
 # %% tags=["remove-input"]
 fit = fits[0]
 share, time, place, mass, _ = fit["modes"][1][0]
-page.say(f"""**{fit["verdict"]}** The best impact fits the {fit["stars"]} stars better than a smooth stream does, by {fit["log_ratios"][1]:.0f} nats. But few
+page.say(f"""**{fit["verdict"]}** The posterior's median impact fits the {fit["stars"]} stars better than a smooth stream does, by {fit["log_ratios"][0]:.0f} nats. But few
 of the prior's fly-bys come near it, and the Bayes factor is the mean over them all. If there was an impact, {share} of the probability
 is in one of {mass} million M☉, at φ₁ = {place} deg and {time} Gyr ago.""")

@@ -22,25 +22,20 @@ study = load_study("real_streams")
 # ## Two searches
 #
 # The first is of the whole stream, as `make infer` makes it. The second is [a closer look](../../book/stream/fitting.md#a-closer-look) at the gap and the
-# spur. Its Bayes factor, B, still pays for the whole stream.
+# spur, in the last Gyr alone: `stream.fit(stars, stream.FlyBys(oldest=1), near=(-45, -30))`. Its Bayes factor, B, still pays for the whole length.
 #
-# This stream changed the fit. A first run found an impact that matched the spur with a few simulated stars, by chance. So the fit now
-# tries its result on fresh ones, and takes off the noise that this shows. [The validation](14_validation.py) was run after that change.
-# The rule for what counts as *measured* came later still, and changes no detection.
+# This is no blind test. The closer look, its limit in time, the allowance for the simulated stars' noise and the limit on narrowing a stream were
+# all chosen after fits to these stars. [The validation](14_validation.py) was run after the last of them.
 
 # %% tags=["hide-input"]
 stretch = "φ₁ of {} to {} deg".format(*study.settings["spur"])
 page.table(
-    ["Search", "Seed", "ln B", "Noise taken off", "Verdict", "Core-min"],
+    ["Search", "Seed", "ln B", "Noise taken off", "Detected", "Core-min"],
     [
         (
             "The whole stream" if fit is whole else stretch,
             *(fit["seed"], f"{fit['log_bayes_factor']:.1f}", f"{fit['luck']:.1f}"),
-            "detected"
-            if fit["detected"]
-            else "none"
-            if fit["problems"]
-            else "not detected",
+            "yes" if fit["detected"] else "no",
             f"{fit['seconds'] / 60:.0f}",
         )
         for fit in (whole, *close)
@@ -50,26 +45,25 @@ page.table(
 page.say(f"*There are {whole['stars']:,} members. {study.origin}*")
 
 # %% [markdown]
-# ![GD-1's members in four observables. A smooth band misses the spur, and an impact scatters stars over it.](../../book/stream/gd1.png)
+# ![GD-1's members in four observables. A smooth band misses the spur, and an impact throws stars to its side of the stream.](../../book/stream/gd1.png)
 #
 # *The members (black), about a smooth curve. Left: the best stream with no impact, and its width. Right: the points that the best one with an
 # impact lies about, from the closer look. They are packed more densely in the stretch that was searched.*
 #
 # ## The spur and the gap
 #
-# The fit only approximates the simulator, so its best impact is run again in the full one, with a progenitor young enough for the stream not to wrap round the Galaxy.
-# That opens a broad gap at the right place, but
-# **it does not reproduce the thin spur**: it scatters stars to both sides. The progenitor that the fit chose also makes too wide a stream, which the fit
-# may narrow and the simulator cannot.
+# The fit only approximates the simulator, so its best impact is run again in the full one. **That matches only in part.** It moves stars to the spur's side, along
+# the spur's stretch, but too few, and as a fan and not a thin line. Its gap is far deeper than the members', and about 6 deg to the right. The fit lets
+# the survey hide up to nine stars in ten, so the counts hold it only loosely.
 #
-# ![Three panels: the members near the spur, as many simulated stars, and the density of each along the stream.](../../book/stream/gd1_spur.png)
+# ![Four panels: the members near the spur, as many simulated stars, the count of each on the track, and their excess above it.](../../book/stream/gd1_spur.png)
 #
-# *Top: the members. Middle: as many simulated stars. Bottom: the density within half a degree of the track. The members' density also
-# has the survey's selection in it, which the fit allows for and this figure does not.*
+# *The members, and as many simulated stars. Below are the counts within half a degree of the track, and those farther above it less those farther below. The
+# members' counts have the survey's selection in them. The grey lines are the same fitted stream, with its impact taken away.*
 #
 # ## The perturber
 #
-# These are each search's medians and 68% intervals. Where more was taken off for noise than is left, they mark one lucky peak, and are not a measurement.
+# These are each search's medians and 68% intervals, with [the model's own error](../../book/stream/fitting.md#the-models-own-error).
 
 # %% tags=["hide-input"]
 searches = {f"Spur, seed {fit['seed']}": fit for fit in close} | {
@@ -89,8 +83,8 @@ page.table(
 their_model = {"mass": 5e6, "radius": 0.01, "b": 0.015, "impact_time": 0.495}
 their_ranges = {
     "mass": (10**5.4, 10**7.3),
-    "radius": (0, 0.015),
-    "b": (0, 0.04),
+    "radius": (0.001, 0.015),  # these two are upper limits, drawn down to 1 pc
+    "b": (0.001, 0.04),
     "impact_time": (0.1, 1.5),
 }
 
@@ -106,7 +100,8 @@ for axis, (name, label) in zip(axes, labels.items(), strict=True):
         axis.plot(x, y, ".", ms=3, label=search)
     theirs = their_model["mass"], their_model[name]
     axis.plot(*theirs, "k*", ms=9, label="Bonaca et al. 2019")
-    axis.set(xscale="log", xlabel=r"mass [$M_\odot$]", ylabel=label, ylim=(0, None))
+    axis.set(xscale="log", xlabel=r"mass [$M_\odot$]", ylabel=label)
+    axis.set_yscale("linear" if name == "impact_time" else "log")
 figure.legend(
     *axis.get_legend_handles_labels(), loc="outside upper center", ncols=3
 )
@@ -120,12 +115,16 @@ page.show(
 # ## Answer
 
 # %% tags=["remove-input"]
-logs = [fit["log_bayes_factor"] for fit in searches.values()]
-detected = [fit for fit in searches.values() if fit["detected"]]
-measured = [fit for fit in detected if fit["luck"] < fit["log_bayes_factor"]]
-medians = [np.median(fit["samples"]["mass"]) / 1e6 for fit in searches.values()]
-page.say(f"""**{len(detected)} of the {len(searches)} searches detect an impact, and {len(measured) or "none"} of them can measure it.** The logs of their Bayes factors
-run from {min(logs):.1f} to {max(logs):.1f}, and their masses from {min(medians):.2g} to {max(medians):.2g} million M☉.
+fits = [*searches.values()]
+logs = [fit["log_bayes_factor"] for fit in fits]
+mass, time = (
+    [np.median(fit["samples"][name]) for fit in fits]
+    for name in ("mass", "impact_time")
+)
+places = [fit["best"]["phi1"] for fit in fits]
+page.say(f"""**{sum(fit["detected"] for fit in fits)} of the {len(fits)} searches detect an impact**, with logs of the Bayes factor from {min(logs):.1f} to {max(logs):.1f}.
+Their best fits lie at the spur, from φ₁ = {min(places):.0f} to {max(places):.0f} deg, and their median masses run from {min(mass) / 1e6:.0f} to {max(mass) / 1e6:.0f} million M☉, where
+Bonaca et al.'s model has {their_model["mass"] / 1e6:.0f}. The time is not settled: the searches put it from {min(time):.1f} to {max(time):.1f} Gyr ago.
 
 A detection says that GD-1 has structure which an impact fits better than a smooth stream does. It does not say that one mass made it, or that the
 mass was dark.""")
