@@ -105,6 +105,9 @@ page.table(
 # The paper takes AAU and the Galaxy for exact, and so does [`fit_known`](../../book/stream/fitting.md#a-known-stream). [Another study](../studies/known_stream.py)
 # sets it against the shipped network, on our own simulator's streams under the paper's prior. Each has the 96 stars that can be seen today, which
 # is the scenario `present_6d`.
+#
+# The *gain* is the log of the posterior's density at the truth, over the prior's. A sampler that misses the truth's own peak would overstate it. So the
+# truth is counted as one more of the network's first 320 samples, which caps what any stream can add at 5.8 nats.
 
 # %%
 known = load_study("known_stream")
@@ -115,7 +118,8 @@ covered = {
     name: np.abs(np.array([row[name]["ranks"] for row in tests]) - 0.5) < 0.68 / 2
     for name in methods
 }
-more = gains["fit"] - gains["network"]
+more = -np.logaddexp(gains["network"] - gains["fit"], -np.log(320))
+gains["fit"] = gains["network"] + more
 
 # %% tags=["hide-input"]
 page.table(
@@ -170,10 +174,13 @@ page.say(f"*{known.origin}*")
 # ## Answer
 
 # %% tags=["remove-input"]
+ranks = [row["fit"]["ranks"][4] for row in draws if not row["refused"]]
 false, quiet = len(found["quiet"]), len(tried["quiet"])
 most = binomtest(false, quiet, alternative="less").proportion_ci().high
 page.say(f"""It detects an impact in **{false} of {quiet}** quiet streams, which bounds that rate below {most:.0%}, and in
 **{len(hits)} of {len(marks)}** with a visible mark. Of those detections, {held(hits, "mass", 0.95)} have the mass in its 95% interval,
 {held(hits, "kick", 0.95)} the kick and {held(hits, "impact_time", 0.95)} the time. All these streams are like AAU, so they say little of a longer or a wider one.
 
-Where the stream is known, the stars' own likelihood gains **{more.mean():+.1f} nats** on the network, and its 68% intervals cover {covered["fit"].mean():.0%}.""")
+Where the stream is known, the stars' own likelihood gains **{more.mean():+.1f} nats** on the network, and its 68% intervals cover {covered["fit"].mean():.0%}.
+The mock is a slow encounter, and a hard case: its b is in the 95% interval in only {sum(abs(rank - 0.5) < 0.475 for rank in ranks)} of the {len(ranks)} draws that were not refused.
+With perfect data, [refinement](08_refinement.py) recovers it.""")
