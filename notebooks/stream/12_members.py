@@ -115,9 +115,6 @@ if found.detected:
             for k in best_first[:8]
         ],
     )
-if found.detected and by_star.sum() < found.log_bayes_factor:
-    page.say(f"""**Treat this detection with care.** The stars themselves give only {by_star.sum():.0f} nats. The rest comes from their counts, or
-from what the smooth fit pays for its freedom, and a quiet stream can be mistaken in that way.""")
 
 # %% [markdown]
 # ## The subhalo

@@ -19,7 +19,8 @@ study = load_study("star_by_star")
 #
 # These streams are gala's, so our simulator had no part in them. They come from two sprays, in three Galaxies with no LMC, and from
 # progenitors of 10,000 to 200,000 M☉ that lie anywhere along the window. Half of the quiet ones are given more scatter, bends, interlopers
-# and binaries. The fit was changed after it had seen the real GD-1, and all of this was run after the last such change, on a new seed.
+# and binaries. The fit was changed after it had seen the real GD-1, and again after a false detection on another seed. All of this was run after
+# the last change, on a new seed.
 
 # %%
 groups = {

@@ -101,6 +101,15 @@ def test_a_step_of_the_freedom_is_that_of_one_dense_system(seed):
     assert freedom.absorption(prior, information) @ change.ravel() == pytest.approx(pulled[:5].ravel(), abs=1e-4)
 
 
+def test_to_be_narrower_than_the_spray_costs_only_as_much_as_the_stars_measure_it():
+    """Or else an impact could win by dodging a cost that no star asks for."""
+    prior = freedom.Prior(np.zeros((11, NODES)), np.zeros((11, NODES, 40)))
+    halved = np.full((11, NODES), np.log(0.5)) * (np.arange(11) == likelihood.WIDTHS)[:, None]
+    sure, unsure = (np.full((11, NODES), total / NODES) for total in (1000, 3))
+    assert freedom._too_cold(prior, halved, unsure) < 1 < 8 < freedom._too_cold(prior, halved, sure)
+    assert freedom._too_cold(prior, -halved, sure) == 0
+
+
 def test_a_survey_can_hide_stars_but_cannot_make_them():
     everywhere = np.random.default_rng(0).uniform(0, NODES - 1, 1000)
     holed, nodes = everywhere[(everywhere < 21) | (everywhere > 27)], np.arange(0.05, NODES - 1, 0.1)

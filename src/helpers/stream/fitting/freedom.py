@@ -152,11 +152,12 @@ def _step(prior: Prior, terms: Array, slopes: Array, information: Array) -> tupl
 
 @kernel
 def _too_cold(prior: Prior, fields: Array, information: Array) -> float:
-    """The nats that it costs to be narrower than the spray."""
+    """The nats that it costs to be narrower than the spray. A width that the stars hardly measure costs little."""
     cost = 0.0
     for f in range(WIDTHS, HOT):
-        change = information[f] @ (fields[f] - prior.means[f]) / (information[f].sum() + 1)
-        cost += (min(change, 0) / _COOLING) ** 2 / 2
+        variance = 1 / (information[f].sum() + 1e-9)
+        change = information[f] @ (fields[f] - prior.means[f]) * variance
+        cost += min(change, 0) ** 2 / (_COOLING**2 + variance) / 2
     return cost
 
 
