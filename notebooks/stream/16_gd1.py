@@ -25,24 +25,27 @@ study = load_study("real_streams")
 # spur, in the last Gyr alone: `stream.fit(stars, stream.FlyBys(oldest=1), near=(-45, -30))`. Its Bayes factor, B, still pays for the whole length.
 #
 # This is no blind test. The closer look, its limit in time, the allowance for the simulated stars' noise and the limit on narrowing a stream were
-# all chosen after fits to these stars. [The validation](14_validation.py) was run after the last of them.
+# all chosen after fits to these stars. [The validation](14_validation.py) was run after the last of them. The rule for what counts as
+# [measured](../../book/stream/fitting.md#the-verdict) came later still, and changes no detection.
 
 # %% tags=["hide-input"]
 stretch = "φ₁ of {} to {} deg".format(*study.settings["spur"])
 page.table(
-    ["Search", "Seed", "ln B", "Noise taken off", "Detected", "Core-min"],
+    ["Search", "Seed", "ln B", "Noise", "Detected", "Measured", "Core-min"],
     [
         (
             "The whole stream" if fit is whole else stretch,
             *(fit["seed"], f"{fit['log_bayes_factor']:.1f}", f"{fit['luck']:.1f}"),
-            "yes" if fit["detected"] else "no",
+            *("yes" if fit[test] else "no" for test in ("detected", "measured")),
             f"{fit['seconds'] / 60:.0f}",
         )
         for fit in (whole, *close)
     ],
     measured="real-gd1",
 )
-page.say(f"*There are {whole['stars']:,} members. {study.origin}*")
+page.say(f"""*There are {whole["stars"]:,} members. The noise is the nats that fresh simulated stars did not bear out, and is already taken
+off. {study.origin}*""")
+page.say(f"Of the whole stream, the fit says: *{whole['verdict']}*")
 
 # %% [markdown]
 # ![GD-1's members in four observables. A smooth band misses the spur, and an impact throws stars to its side of the stream.](../../book/stream/gd1.png)
@@ -63,11 +66,14 @@ page.say(f"*There are {whole['stars']:,} members. {study.origin}*")
 #
 # ## The perturber
 #
-# These are each search's medians and 68% intervals, with [the model's own error](../../book/stream/fitting.md#the-models-own-error).
+# These are each measurement's medians and 68% intervals, with [the model's own error](../../book/stream/fitting.md#the-models-own-error).
 
 # %% tags=["hide-input"]
-searches = {f"Spur, seed {fit['seed']}": fit for fit in close} | {
-    "Whole stream": whole
+searches = {f"Spur, seed {fit['seed']}": fit for fit in close}
+searches = {
+    name: fit
+    for name, fit in (searches | {"Whole": whole}).items()
+    if fit["measured"]
 }
 columns = [fit["intervals"][1] for fit in searches.values()]
 page.table(
@@ -115,16 +121,14 @@ page.show(
 # ## Answer
 
 # %% tags=["remove-input"]
-fits = [*searches.values()]
-logs = [fit["log_bayes_factor"] for fit in fits]
+fits, logs = [whole, *close], [fit["log_bayes_factor"] for fit in close]
 mass, time = (
-    [np.median(fit["samples"][name]) for fit in fits]
+    np.percentile([fit["samples"][name] for fit in close], [16, 50, 84])
     for name in ("mass", "impact_time")
 )
-places = [fit["best"]["phi1"] for fit in fits]
-page.say(f"""**{sum(fit["detected"] for fit in fits)} of the {len(fits)} searches detect an impact**, with logs of the Bayes factor from {min(logs):.1f} to {max(logs):.1f}.
-Their best fits lie at the spur, from φ₁ = {min(places):.0f} to {max(places):.0f} deg, and their median masses run from {min(mass) / 1e6:.0f} to {max(mass) / 1e6:.0f} million M☉, where
-Bonaca et al.'s model has {their_model["mass"] / 1e6:.0f}. The time is not settled: the searches put it from {min(time):.1f} to {max(time):.1f} Gyr ago.
+page.say(f"""**{sum(fit["detected"] for fit in fits)} of the {len(fits)} searches detect an impact.** The closer look gives logs of the Bayes factor of {logs[0]:.1f} and {logs[1]:.1f}.
+Its two seeds together find **{mass[1] / 1e6:.0f} ({mass[0] / 1e6:.0f} to {mass[2] / 1e6:.0f}) million M☉, {time[1]:.2f} ({time[0]:.2f} to {time[2]:.2f}) Gyr ago**, where Bonaca et al.'s model has
+{their_model["mass"] / 1e6:.0f} million M☉ and {their_model["impact_time"]:.2f} Gyr. That assumes a fly-by in the last Gyr; older and heavier ones are not ruled out.
 
 A detection says that GD-1 has structure which an impact fits better than a smooth stream does. It does not say that one mass made it, or that the
 mass was dark.""")
