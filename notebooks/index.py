@@ -38,13 +38,10 @@ if "halo" in parts:
 # %% tags=["remove-input"]
 if "stream" in parts:
     real = load_study("real_streams")
-    aau, gd1 = (
-        real.where(name="aau")[0],
-        real.where(name="gd1") + real.where(name="spur"),
-    )
+    aau, gd1 = real.where(name="aau")[0], real.where(name="spur")
     detected = sum(fit["detected"] for fit in gd1)
-    mass = np.median([fit["samples"]["mass"] for fit in real.where(name="spur")])
-    page.say(f"""**On real stars.** In [the stream GD-1](stream/16_gd1.py), {detected} of {len(gd1)} searches detect an impact. If it came in the last Gyr, it weighed about {mass / 1e6:.0f} million M☉.
+    mass = np.median([fit["samples"]["mass"] for fit in gd1])
+    page.say(f"""**On real stars.** In [the stream GD-1](stream/16_gd1.py), {detected} of {len(gd1)} searches of the spur detect an impact. If it came in the last Gyr, it weighed about {mass / 1e6:.0f} million M☉.
 An impact also fits [AAU's kink](stream/15_aau.py), but its Bayes factor is {aau["bayes_factor"]:.1f}, where a detection needs 20.
 Both come from [a fit star by star](../book/stream/fitting.md), which takes any thin stream's members.""")
 

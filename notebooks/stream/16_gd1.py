@@ -45,7 +45,8 @@ page.table(
 )
 page.say(f"""*There are {whole["stars"]:,} members. The noise is the nats that fresh simulated stars did not bear out, and is already taken
 off. {study.origin}*""")
-page.say(f"Of the whole stream, the fit says: *{whole['verdict']}*")
+page.say(f"""Of the whole stream, the fit says: *{whole["verdict"]}* Most of that evidence comes from the spur's stars, but the full simulator makes no
+spur from that impact. So do not rely on its Bayes factor either.""")
 
 # %% [markdown]
 # ![GD-1's members in four observables. A smooth band misses the spur, and an impact throws stars to its side of the stream.](../../book/stream/gd1.png)
@@ -121,13 +122,13 @@ page.show(
 # ## Answer
 
 # %% tags=["remove-input"]
-fits, logs = [whole, *close], [fit["log_bayes_factor"] for fit in close]
+logs = [fit["log_bayes_factor"] for fit in close]
 mass, time = (
     np.percentile([fit["samples"][name] for fit in close], [16, 50, 84])
     for name in ("mass", "impact_time")
 )
-page.say(f"""**{sum(fit["detected"] for fit in fits)} of the {len(fits)} searches detect an impact.** The closer look gives logs of the Bayes factor of {logs[0]:.1f} and {logs[1]:.1f}.
-Its two seeds together find **{mass[1] / 1e6:.0f} ({mass[0] / 1e6:.0f} to {mass[2] / 1e6:.0f}) million M☉, {time[1]:.2f} ({time[0]:.2f} to {time[2]:.2f}) Gyr ago**, where Bonaca et al.'s model has
+page.say(f"""**The closer look detects an impact with {sum(fit["detected"] for fit in close)} of its {len(close)} seeds**, with logs of the Bayes factor of {logs[0]:.1f} and {logs[1]:.1f}.
+Together they find **{mass[1] / 1e6:.0f} ({mass[0] / 1e6:.0f} to {mass[2] / 1e6:.0f}) million M☉, {time[1]:.2f} ({time[0]:.2f} to {time[2]:.2f}) Gyr ago**, where Bonaca et al.'s model has
 {their_model["mass"] / 1e6:.0f} million M☉ and {their_model["impact_time"]:.2f} Gyr. That assumes a fly-by in the last Gyr; older and heavier ones are not ruled out.
 
 A detection says that GD-1 has structure which an impact fits better than a smooth stream does. It does not say that one mass made it, or that the
