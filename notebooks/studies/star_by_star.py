@@ -5,7 +5,7 @@
 # The fit and its rule were not tuned on this seed.
 
 # %% tags=["parameters"]
-seed = 3104
+seed = 3105
 n_quiet = 100
 n_marked = 12
 n_heavy = 3

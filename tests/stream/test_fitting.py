@@ -288,7 +288,7 @@ def briefly(monkeypatch, found, comparison):
 
 @pytest.mark.usefixtures("briefly")
 def test_a_fit_that_has_not_converged_gives_no_verdict(seen):
-    result = replace(stream.fit(seen), log_bayes_factor=50.0, impact=HIT)
+    result = replace(stream.fit(seen), log_bayes_factor=50.0)
     assert not result.detected
     assert "did not converge" in result.verdict
     for luck, measured in ((1.0, True), (60.0, False)):
@@ -296,7 +296,6 @@ def test_a_fit_that_has_not_converged_gives_no_verdict(seen):
         sure = replace(result, doubts=(), quiet=result.hit)
         assert (sure.detected, sure.measured, "not measured" in sure.verdict) == (True, measured, not measured)
     result.samples.meta["LUCK"] = 0.0
-    assert "too young" in replace(sure, impact=replace(HIT, time=0.6 * sure.hit.model.age)).verdict
     assert "own fault" in replace(sure, quiet=replace(result.hit, widths=100 * result.hit.widths)).verdict
     assert "No impact" in replace(result, doubts=(), log_bayes_factor=1.0, quiet=result.hit).verdict
     poor = replace(result, doubts=(), hit=replace(result.hit, widths=100 * result.hit.widths))

@@ -1,5 +1,6 @@
 """The parts of the fit star by star, each against another route."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -161,6 +162,16 @@ def test_separate_peaks_are_separate_modes_and_the_likeliest_is_first(times, sha
 def test_an_empty_prior_is_refused(fields):
     with pytest.raises(ValueError, match="must"):
         stream.FlyBys(**fields)
+
+
+def test_no_tracer_was_ever_in_the_other_arm():
+    """A heavy, young progenitor holds many stars long after their birth. They would take the other arm's kicks."""
+    model = replace(stream.STREAMS["gd1"], mass=1e5, age=2.0, dissolved=0.0)
+    line = track.line_through(np.array(model.progenitor), model, model.galaxy)
+    past = response.history_of(make_grid(model, 0.0, 1.0, fitted=True), line, response.Tracing(1400), 0)[1].past
+    today, then = (each[3:, -1] @ (each[:3] - each[:3, -1:]) for each in past[[0, 100]])
+    assert (today * then >= 0).all()
+    assert (then != 0).mean() > 0.3
 
 
 @pytest.mark.parametrize("name", stream.STREAMS)

@@ -85,9 +85,6 @@ class ImpactFit:
             return ""
         if problems := self.quiet.problems():
             return f" But it may be the model's own fault, and is not measured: with none, {', and '.join(problems)}."
-        # Tracers are run back without the progenitor's pull, which misplaces those that had only just left it.
-        if (self.impact.time or 0) > self.hit.model.age / 2:
-            return " But it is not measured, since its best fit struck too young a stream for the fit to follow."
         noisy = self.samples.meta["LUCK"] > self.log_bayes_factor
         return " But it is not measured, since most of its peak is the simulated stars' noise." if noisy else ""
 

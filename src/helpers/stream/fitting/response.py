@@ -33,6 +33,7 @@ _OUTSIDE, _IN_FOCUS, _ABOUT_FOCUS = 0.3, 8.0, 1.5
 _BEYOND, _PER_NODE = 12, 2  # nodes past each end, from which a star may slide in; and matrices for each
 _NUDGES = np.repeat([1e-3, 1e-2], 3)  # kpc and km/s
 _FEWEST_RELEASED = 0.15  # of the tracers: before that there is too little stream to hit
+_PASSING = 3.0  # kpc: one that changes sides farther from the progenitor has gone round the Galaxy
 _SLOTS = (NODES - 1 + 2 * _BEYOND) * _PER_NODE + 1
 
 
@@ -120,6 +121,20 @@ def _spread(places: Array, n: int, focus: Array | None) -> tuple[Array, Array]:
     return picks, counts / chances[picks]
 
 
+def _escaped(past: Array) -> Array:
+    """(times, tracers): whether each had left the progenitor, which is the last of them, for good.
+
+    A star may circle the progenitor long after its birth. Run back without that pull, it passes through to the other
+    arm, and would take that arm's kicks.
+    """
+    apart = past[:, :3] - past[:, :3, -1:]
+    ahead = np.vecdot(apart, past[:, 3:, -1:], axis=1) > 0
+    near = np.linalg.norm(apart, axis=1) < _PASSING
+    passed = np.zeros_like(near)
+    passed[1:] = (ahead[1:] != ahead[:-1]) & near[1:]
+    return ~np.logical_or.accumulate(passed)
+
+
 def history_of(grid: Grid, line: Line, tracing: Tracing, seed: int) -> tuple[Template, History]:
     model = grid.stream
     sprayed = _SPRAYED * tracing.n * (1 if tracing.focus is None else 2)
@@ -135,6 +150,7 @@ def history_of(grid: Grid, line: Line, tracing: Tracing, seed: int) -> tuple[Tem
     weights *= (NODES - 1) / weights[(places > 0) & (places < NODES - 1)].sum()
     past = _past(model.galaxy, np.vstack([states.T[picks], progenitor_today(model)]))
     released = np.append(grid.times[born[picks]], 0) < -np.linspace(0, OLDEST * GYR, N_TIMES + 1)[:, None]
+    released &= _escaped(past)
     past = np.where(released[:, None], past, past[..., -1:])
 
     sites, reach = np.zeros((N_TIMES + 1, NODES, 5, 3)), []
