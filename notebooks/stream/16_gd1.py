@@ -24,19 +24,18 @@ study = load_study("real_streams")
 # The first is of the whole stream, as `make infer` makes it. The second is [a closer look](../../book/stream/fitting.md#a-closer-look) at the gap and the
 # spur, in the last Gyr alone: `stream.fit(stars, stream.FlyBys(oldest=1), near=(-45, -30))`. Its Bayes factor, B, still pays for the whole length.
 #
-# This is no blind test. The closer look, its limit in time, the allowance for the simulated stars' noise and the limit on narrowing a stream were
-# all chosen after fits to these stars. [The validation](14_validation.py) was run after the last of them. The rule for what counts as
-# [measured](../../book/stream/fitting.md#the-verdict) came later still, and changes no detection.
+# This is no blind test. The closer look, its limit in time, the allowance for the simulated stars' noise, their escape from the progenitor and the limit on narrowing a stream were
+# all chosen after fits to these stars. [The validation](14_validation.py) was run after the last of them.
 
 # %% tags=["hide-input"]
 stretch = "φ₁ of {} to {} deg".format(*study.settings["spur"])
 page.table(
-    ["Search", "Seed", "ln B", "Noise", "Detected", "Measured", "Core-min"],
+    ["Search", "Seed", "ln B", "Noise", "Detected", "Core-min"],
     [
         (
             "The whole stream" if fit is whole else stretch,
             *(fit["seed"], f"{fit['log_bayes_factor']:.1f}", f"{fit['luck']:.1f}"),
-            *("yes" if fit[test] else "no" for test in ("detected", "measured")),
+            "yes" if fit["detected"] else "no",
             f"{fit['seconds'] / 60:.0f}",
         )
         for fit in (whole, *close)
@@ -45,8 +44,8 @@ page.table(
 )
 page.say(f"""*There are {whole["stars"]:,} members. The noise is the nats that fresh simulated stars did not bear out, and is already taken
 off. {study.origin}*""")
-page.say(f"""Of the whole stream, the fit says: *{whole["verdict"]}* Most of that evidence comes from the spur's stars, but the full simulator makes no
-spur from that impact. So do not rely on its Bayes factor either.""")
+page.say(f"""The search of the whole stream settles on a fly-by at φ₁ = {whole["best"]["phi1"]:.0f} deg, {whole["best"]["time"]:.1f} Gyr ago. Much of that peak is noise, and it
+misses the closer look's, which has more evidence. So **do not quote its samples**, though the fit's own rule passes them.""")
 
 # %% [markdown]
 # ![GD-1's members in four observables. A smooth band misses the spur, and an impact throws stars to its side of the stream.](../../book/stream/gd1.png)
@@ -67,15 +66,10 @@ spur from that impact. So do not rely on its Bayes factor either.""")
 #
 # ## The perturber
 #
-# These are each measurement's medians and 68% intervals, with [the model's own error](../../book/stream/fitting.md#the-models-own-error).
+# These are the closer look's medians and 68% intervals, with [the model's own error](../../book/stream/fitting.md#the-models-own-error).
 
 # %% tags=["hide-input"]
-searches = {f"Spur, seed {fit['seed']}": fit for fit in close}
-searches = {
-    name: fit
-    for name, fit in (searches | {"Whole": whole}).items()
-    if fit["measured"]
-}
+searches = {f"Seed {fit['seed']}": fit for fit in close}
 columns = [fit["intervals"][1] for fit in searches.values()]
 page.table(
     ["", *searches],
