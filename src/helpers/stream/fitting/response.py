@@ -128,7 +128,7 @@ def _escaped(past: Array) -> Array:
     arm, and would take that arm's kicks.
     """
     apart = past[:, :3] - past[:, :3, -1:]
-    ahead = np.vecdot(apart, past[:, 3:, -1:], axis=1) > 0
+    ahead = (apart * past[:, 3:, -1:]).sum(axis=1) > 0
     near = np.linalg.norm(apart, axis=1) < _PASSING
     passed = np.zeros_like(near)
     passed[1:] = (ahead[1:] != ahead[:-1]) & near[1:]
