@@ -6,7 +6,7 @@
 
 # %% tags=["parameters"]
 seed = 3105
-n_quiet = 72
+n_quiet = 100
 n_marked = 12
 n_heavy = 3
 least_kick = 4.0  # km/s

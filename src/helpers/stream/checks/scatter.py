@@ -31,6 +31,8 @@ _HEATS = np.r_[0, np.geomspace(0.3, 100, 30)][:, None]  # those tried, in widths
 _FREEDOM, _FARTHEST = 8.0, 4.0  # of a Student's t; and sigmas. Both keep a few stray stars from counting.
 _MOST_STARS = 1000
 _BATCHES = (2, 6, 16, 40)  # of streams; most samples need only the first
+#: More, if some stream fits but none is hot enough: of a torn stream's posterior, only one in twenty may be.
+_MORE_BATCHES = (64, 128)
 
 
 class _Match(NamedTuple):
@@ -91,7 +93,9 @@ def unexplained(sample: Sample, density: Density, model: Stream, prior: Prior) -
     to_beat = max(quiet.heated[0] - _MARGIN, tilted.heated[0] - margin)
     hot_enough = likely = False
     limit = _TOO_FAR if sample.errors is not None and sample.errors.any() else _TOO_FAR_IF_EXACT
-    for size in _BATCHES:
+    for size in (*_BATCHES, *_MORE_BATCHES):
+        if size in _MORE_BATCHES and not likely:
+            break
         impacts = [prior.impact(theta) for theta in density.draw(size, rng).theta]
         hit = _match(sample, seen, matched_streams.streams_for(sample, impacts, model, rng), _HEATS[:1])
         hot_enough |= hit.least_excess < limit
