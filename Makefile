@@ -5,12 +5,12 @@ BIN := $(VENV)/bin
 VERSION := $(shell cat .python-version)
 
 # The recipes read these from the environment, unexpanded, so that they stay text and never become make or shell code.
-OPTIONS := PROFILE PART SCENARIOS HALODANCE SET STUDIES TABLES SCHEDULER DEVICE AAU CATALOG COLUMNS INDEX NEAR OUT
+OPTIONS := PROFILE PART SCENARIOS HALODANCE SET STUDIES TABLES SCHEDULER DEVICE AAU CATALOG COLUMNS INDEX NEAR OLDEST OUT
 $(foreach name,$(OPTIONS),$(eval export GIVEN_$(name) := $$(value $(name))))
 unexport $(OPTIONS)
 MAKEOVERRIDES :=
 # In the environment, COLUMNS is the terminal's width, and these other names may be anyone's.
-$(foreach name,COLUMNS DEVICE INDEX NEAR OUT TABLES,$(if $(filter command,$(origin $(name))),,$(eval GIVEN_$(name) :=)))
+$(foreach name,COLUMNS DEVICE INDEX NEAR OLDEST OUT TABLES,$(if $(filter command,$(origin $(name))),,$(eval GIVEN_$(name) :=)))
 
 WHERE := --scheduler="$$GIVEN_SCHEDULER" --device="$$GIVEN_DEVICE"
 RUNNING := --set="$$GIVEN_SET" $(WHERE)
@@ -38,7 +38,7 @@ help: ## List the targets
 	@echo
 	@echo 'make book takes PROFILE=quick|laptop|full, PART=stream|halo, SCENARIOS="present_6d future_6d", HALODANCE=folder,'
 	@echo 'SET="phi_a=-6", DEVICE=cpu or cuda:1, and SCHEDULER=tcp://host:8786.'
-	@echo 'make infer takes COLUMNS="vr=V_helio", INDEX=0, NEAR="-45 -30" and OUT=folder.'
+	@echo 'make infer takes COLUMNS="vr=V_helio", INDEX=0, NEAR="-45 -30", OLDEST=1 and OUT=folder.'
 
 # Only a virtual environment in .venv itself is ours to remake. pip's script fails in one that was moved.
 environment:
@@ -58,7 +58,7 @@ book: environment ## Run the stale notebooks, and render the site into book/_bui
 	@$(BIN)/python -m helpers book $(BOOK)
 
 infer: environment ## Write a report and posterior samples for CATALOG=members.csv
-	@$(BIN)/python -m helpers infer --columns="$$GIVEN_COLUMNS" --index="$$GIVEN_INDEX" --near="$$GIVEN_NEAR" --out="$$GIVEN_OUT" -- "$$GIVEN_CATALOG"
+	@$(BIN)/python -m helpers infer --columns="$$GIVEN_COLUMNS" --index="$$GIVEN_INDEX" --near="$$GIVEN_NEAR" --oldest="$$GIVEN_OLDEST" --out="$$GIVEN_OUT" -- "$$GIVEN_CATALOG"
 
 example: environment ## Write a simulated catalogue to data/example.csv
 	@$(BIN)/python -m helpers example --replace data/example.csv

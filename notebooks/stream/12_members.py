@@ -9,11 +9,13 @@ catalog = None  # a file of members; None simulates one
 columns = {}  # the file's names for any that are not recognised
 index = None  # which stream, in a file of several
 near = None  # a range of phi1, to search alone and in finer detail
+oldest = 2.0  # Gyr: how far back to search
 samples_file = None
 checkpoints = None  # a folder, from which an interrupted fit resumes
 members_seed = 0
 
 # %%
+from itertools import pairwise
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -31,15 +33,17 @@ if catalog is None:
     stream.write_mock_catalog(catalog, mock, seed + members_seed)
 
 stars = stream.read_catalog(catalog, columns, index=index, model=None)
-found = stream.fit(stars, seed=members_seed, folder=checkpoints, near=near)
+prior = stream.FlyBys(oldest=oldest)
+found = stream.fit(stars, prior, members_seed, checkpoints, near)
 
 samples = found.samples
 samples.meta |= found.meta | pipeline.source_of(catalog, index)
+samples.meta |= {"NEAR": near, "OLDEST": oldest}
 if samples_file:
     samples.write(samples_file, overwrite=True)
 
 # %% tags=["remove-input"]
-page.say(f"**{found.verdict}**")
+page.say(f"**{found.verdict}** The search goes back {oldest:g} Gyr.")
 if near:
     page.say(f"Only φ₁ from {near[0]:g} to {near[1]:g} deg was searched.")
 elif found.doubts or found.detected != found.measured:
@@ -170,7 +174,8 @@ if found.measured:
 trials = found.trials
 ruled_out = trials["log_ratio"] < -np.log(20)
 decades = np.floor(np.log10(trials["mass"])).astype(int)
-eras = np.digitize(trials["impact_time"], [0.5, 1])
+eras = list(pairwise(np.unique(np.minimum([0, 0.5, 1, 2], oldest))))
+ago = trials["impact_time"]
 
 # %% tags=["hide-input"]
 if found.detected or found.doubts or found.problems:
@@ -179,10 +184,11 @@ if found.detected or found.doubts or found.problems:
     )
 else:
     cells = [
-        [(decades == k) & (eras == era) for era in range(3)] for k in range(5, 9)
+        [(decades == k) & (low <= ago) & (ago < high) for low, high in eras]
+        for k in range(5, 9)
     ]
     page.table(
-        ["Ruled out", "In the last 0.5 Gyr", "0.5 to 1 Gyr ago", "1 to 2 Gyr ago"],
+        ["Ruled out", *(f"{low:g} to {high:g} Gyr ago" for low, high in eras)],
         [
             [f"{10.0 ** (k - 1):g} to {10**k:,} million M☉"]
             + [

@@ -22,20 +22,21 @@ study = load_study("real_streams")
 # ## Two searches
 #
 # The first is of the whole stream, as `make infer` makes it. The second is [a closer look](../../book/stream/fitting.md#a-closer-look) at the gap and the
-# spur, in the last Gyr alone: `stream.fit(stars, stream.FlyBys(oldest=1), near=(-45, -30))`. Its Bayes factor, B, still pays for the whole length.
+# spur, in the last Gyr alone, as with `NEAR="-45 -30" OLDEST=1`. Its Bayes factor, B, still pays for the whole length.
 #
 # This is no blind test. The closer look, its limit in time, the allowance for the simulated stars' noise, their escape from the progenitor and the limit on narrowing a stream were
-# all chosen after fits to these stars. [The validation](14_validation.py) was run after the last of them.
+# all chosen after fits to these stars. [The validation](14_validation.py) was run after the last of them. The share of noise at which a detection is
+# [not measured](../../book/stream/fitting.md#the-verdict) was set on these stars too.
 
 # %% tags=["hide-input"]
 stretch = "φ₁ of {} to {} deg".format(*study.settings["spur"])
 page.table(
-    ["Search", "Seed", "ln B", "Noise", "Detected", "Core-min"],
+    ["Search", "Seed", "ln B", "Noise", "Detected", "Measured", "Core-min"],
     [
         (
             "The whole stream" if fit is whole else stretch,
             *(fit["seed"], f"{fit['log_bayes_factor']:.1f}", f"{fit['luck']:.1f}"),
-            "yes" if fit["detected"] else "no",
+            *("yes" if fit[test] else "no" for test in ("detected", "measured")),
             f"{fit['seconds'] / 60:.0f}",
         )
         for fit in (whole, *close)
@@ -44,8 +45,8 @@ page.table(
 )
 page.say(f"""*There are {whole["stars"]:,} members. The noise is the nats that fresh simulated stars did not bear out, and is already taken
 off. {study.origin}*""")
-page.say(f"""The search of the whole stream settles on a fly-by at φ₁ = {whole["best"]["phi1"]:.0f} deg, {whole["best"]["time"]:.1f} Gyr ago. Much of that peak is noise, and it
-misses the closer look's, which has more evidence. So **do not quote its samples**, though the fit's own rule passes them.""")
+page.say(f"""The search of the whole stream settles on a fly-by at φ₁ = {whole["best"]["phi1"]:.0f} deg, {whole["best"]["time"]:.1f} Gyr ago. Its
+verdict is: *{whole["verdict"]}*""")
 
 # %% [markdown]
 # ![GD-1's members in four observables. A smooth band misses the spur, and an impact throws stars to its side of the stream.](../../book/stream/gd1.png)
@@ -66,10 +67,14 @@ misses the closer look's, which has more evidence. So **do not quote its samples
 #
 # ## The perturber
 #
-# These are the closer look's medians and 68% intervals, with [the model's own error](../../book/stream/fitting.md#the-models-own-error).
+# These are the medians and 68% intervals of each search that is measured, with [the model's own error](../../book/stream/fitting.md#the-models-own-error).
 
 # %% tags=["hide-input"]
-searches = {f"Seed {fit['seed']}": fit for fit in close}
+searches = {
+    "The whole stream" if fit is whole else f"Seed {fit['seed']}": fit
+    for fit in (whole, *close)
+    if fit["measured"]
+}
 columns = [fit["intervals"][1] for fit in searches.values()]
 page.table(
     ["", *searches],

@@ -45,6 +45,13 @@ def _stretch(text: str) -> list[float] | None:
     return ends
 
 
+def _gyr(text: str) -> float | None:
+    try:
+        return float(text) if text else None
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"expected a number of Gyr, as in 1, not {text!r}") from None
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="python -m helpers", description=__doc__)
     commands = parser.add_subparsers(required=True)
@@ -57,6 +64,7 @@ def _parser() -> argparse.ArgumentParser:
     infer.add_argument("--columns", type=_columns, default={}, help='the file\'s own names, such as "vr=V_helio"')
     infer.add_argument("--index", type=lambda text: int(text) if text else None, help="which of several tables")
     infer.add_argument("--near", type=_stretch, help='a range of phi1 to search in finer detail, such as "-45 -30"')
+    infer.add_argument("--oldest", type=_gyr, help="how many Gyr back to search; by default 2, which is the most")
     infer.add_argument("--out", default="", help="the folder to write in; by default, one under reports/")
     infer.set_defaults(command="infer", failure="No report was written")
 

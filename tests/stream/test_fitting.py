@@ -291,7 +291,7 @@ def test_a_fit_that_has_not_converged_gives_no_verdict(seen):
     result = replace(stream.fit(seen), log_bayes_factor=50.0)
     assert not result.detected
     assert "did not converge" in result.verdict
-    for luck, measured in ((1.0, True), (60.0, False)):
+    for luck, measured in ((1.0, True), (20.0, True), (30.0, False), (60.0, False)):
         result.samples.meta["LUCK"] = luck
         sure = replace(result, doubts=(), quiet=result.hit)
         assert (sure.detected, sure.measured, "not measured" in sure.verdict) == (True, measured, not measured)

@@ -96,8 +96,10 @@ def test_a_model_that_does_not_fit_detects_nothing_anywhere(tmp_path, make):
     table = Table.read(tmp_path / "hot.csv")
     table["vr"] += np.random.default_rng(0).normal(0, 25, len(table))
     table[:80].write(tmp_path / "hot.csv", overwrite=True)
-    done = make("infer", "CATALOG=hot.csv", "OUT=.")
-    assert Table.read(tmp_path / "samples.ecsv").meta["DETECTED"] is False
+    done = make("infer", "CATALOG=hot.csv", "OUT=.", "OLDEST=0.7")
+    samples = Table.read(tmp_path / "samples.ecsv")
+    assert samples.meta["DETECTED"] is False
+    assert samples["impact_time"].max() <= samples.meta["OLDEST"] == 0.7
     for words in (done.stdout, Page(tmp_path / "report.html").text):
         assert "nothing is claimed" in words
         assert "An impact is detected" not in words
@@ -152,6 +154,8 @@ def test_a_refusal_gives_the_cause_and_writes_nothing(tmp_path, make):
         assert cause in done.stderr
         assert "Traceback" not in done.stderr
     assert "a rising range of phi1" in make("infer", "CATALOG=mock.csv", "NEAR=-5 -9").stderr
+    assert "a number of Gyr" in make("infer", "CATALOG=mock.csv", "OLDEST=lately").stderr
+    assert "from 0.1 to 2 Gyr" in make("infer", "CATALOG=mock.csv", "OLDEST=500").stderr
     assert "overlaps the stars'" in make("infer", "CATALOG=mock.csv", "NEAR=50 60").stderr
     assert not (tmp_path / "reports").exists()
 

@@ -108,14 +108,16 @@ def example(path: Path, replace: bool) -> None:
     print(f"{path} has simulated members of a stream that {EXAMPLE[0].mass / 1e6:g} million Msun hit")
 
 
-def infer(catalog: str, out: str, columns: dict[str, str], index: int | None, near: list[float] | None) -> None:
+def infer(
+    catalog: str, out: str, columns: dict[str, str], index: int | None, near: list[float] | None, oldest: float | None
+) -> None:
     if not catalog:
         raise ValueError("Name a file of members, as in: make infer CATALOG=data/example.csv")
     from helpers.pipeline.reports import REPORT, SAMPLES, write_report
 
     try:
         folder, verdict = write_report(
-            Path(catalog).expanduser(), Path(out).expanduser() if out else None, columns, index, near
+            Path(catalog).expanduser(), Path(out).expanduser() if out else None, columns, index, near, oldest
         )
     except ValueError as error:
         raise ValueError(str(error).replace(" in columns=", " in COLUMNS= (or --columns)")) from None
@@ -125,5 +127,5 @@ def infer(catalog: str, out: str, columns: dict[str, str], index: int | None, ne
 def aau(folder: str, profile: str, **options: Any) -> None:
     from helpers.stream.real_catalogs import aau_catalog
 
-    infer(str(aau_catalog(Run(profile).root, folder)), "", {}, None, None)
+    infer(str(aau_catalog(Run(profile).root, folder)), "", {}, None, None, None)
     book(profile, **options)

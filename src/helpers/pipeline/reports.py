@@ -24,6 +24,7 @@ from helpers.pipeline.building.standalone import standalone
 from helpers.pipeline.contents.stream_jobs import MEMBERS_NOTEBOOK
 from helpers.pipeline.project import PROJECT
 from helpers.stream.catalog import read_catalog
+from helpers.stream.fitting.flybys import FlyBys
 from helpers.stream.fitting.stars import read_stars
 from helpers.stream.model.streams import AAU
 from helpers.stream.shipped import load_estimator
@@ -101,9 +102,15 @@ def _follow(process: subprocess.Popen[bytes], progress: Path) -> None:
 
 
 def write_report(
-    catalog: Path, out: Path | None, columns: Mapping[str, str], index: int | None, near: list[float] | None
+    catalog: Path,
+    out: Path | None,
+    columns: Mapping[str, str],
+    index: int | None,
+    near: list[float] | None,
+    oldest: float | None,
 ) -> tuple[Path, str]:
     """Returns the folder and the verdict. Both files are replaced only once both are made."""
+    prior = FlyBys() if oldest is None else FlyBys(oldest=oldest)
     stars = read_catalog(catalog, columns, index=index, model=None)
     read_stars(stars)  # a bad file is refused before a kernel is started
     folder_for(catalog, index, out)  # and so is a folder that is taken
@@ -116,6 +123,7 @@ def write_report(
         "columns": dict(columns),
         "index": index,
         "near": near,
+        "oldest": prior.oldest,
         "samples_file": SAMPLES,
         "checkpoints": str(checkpoints),
     }

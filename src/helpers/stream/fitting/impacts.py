@@ -35,6 +35,7 @@ STRONG, SLIGHT = 20.0, 3.0
 _RUNS, _MOST_ROUNDS, _SAMPLES, _TRIALS, _RETRIED = 2, 120, 10_000, 4000, 300
 _TILT_STARS, _LARGEST_LOG = 1500, 700.0
 _MOST_LUCK = 3.0  # nats, beyond which a factor that falls short may yet be a strong one
+_MOST_NOISE = 1 / 3  # of a peak's height, for its samples to be quoted
 _CHECKPOINTS = "likelihoods-*.npz"
 
 
@@ -85,8 +86,13 @@ class ImpactFit:
             return ""
         if problems := self.quiet.problems():
             return f" But it may be the model's own fault, and is not measured: with none, {', and '.join(problems)}."
-        noisy = self.samples.meta["LUCK"] > self.log_bayes_factor
-        return " But it is not measured, since most of its peak is the simulated stars' noise." if noisy else ""
+        luck = self.samples.meta["LUCK"]
+        if luck > _MOST_NOISE * (self.log_bayes_factor + luck):
+            return (
+                " But it is not measured, since over a third of its peak is the simulated stars' noise, which may hide"
+                " a truer one. Search a shorter stretch."
+            )
+        return ""
 
     @property
     def verdict(self) -> str:
